@@ -1,0 +1,68 @@
+package detect
+
+// Counters are an Engine's totals since its state was made.
+type Counters struct {
+	Readings int64
+	Alerts   int64
+	// Suppressed counts the alerts that a cooldown or a mute kept back.
+	Suppressed int64
+	// Notices holds a total for each kind that has occurred, sorted by kind. Text is the latest.
+	Notices []Notice
+}
+
+// Summary is an Engine's state in totals. It costs time in proportion to the rules, not the devices.
+type Summary struct {
+	Clock    Clock
+	Counters Counters
+	Streams  int
+	Waiting  int
+	Rules    []RuleStatus
+	Mutes    []Mute
+}
+
+// RuleStatus is one rule's totals.
+type RuleStatus struct {
+	Name           string
+	Keys           int
+	PartialMatches int
+	Raised         int
+	Alerts         int64
+}
+
+// StreamStatus is what is known of one device on one topic.
+type StreamStatus struct {
+	Device, Topic string
+	Readings      int64
+	// Newest and Watermark are on the device's clock.
+	Newest, Watermark Micros
+	// Lag is how far the watermark is behind the stream's expected time.
+	Lag Micros
+	// ClockError is the newest reading's time less its arrival time.
+	ClockError Micros
+	// WorstLateness is the least out_of_order that would have covered every reading.
+	WorstLateness Micros
+	// Quiet is the listening time since the last sign of life.
+	Quiet   Micros
+	Idle    bool
+	Waiting int
+}
+
+// AlarmStatus is one raised alarm.
+type AlarmStatus struct {
+	Alert *Alert
+	// Announced is false while a cooldown, a mute or a digest holds the alert back.
+	Announced    bool
+	Acknowledged bool
+}
+
+// Selector picks rules and keys by pattern, in which * is any text and ? one character.
+type Selector struct {
+	Rule, Key string
+}
+
+// Mute keeps the selected alerts back until either of the gateway's clocks reaches Until.
+type Mute struct {
+	Selector
+	Reason string
+	Until  Clock
+}
