@@ -1,0 +1,51 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "edgecep",
+		Short: "Watch MQTT sensor readings for patterns and publish alerts",
+		Long: `edgecep watches MQTT sensor readings for patterns and publishes alerts.
+
+Exit status: 0 success, 1 failure while running, 2 bad configuration or usage.`,
+		Example: `  edgecep demo                 # see it work, with nothing to install
+  edgecep init                 # write a configuration from what a broker carries
+  edgecep check -c site.toml   # find its mistakes
+  edgecep run -c site.toml     # start the agent`,
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newVersionCommand(),
+	)
+	return root
+}
+
+// configFlag adds -c to cmd.
+func configFlag(cmd *cobra.Command) *string {
+	path := cmd.Flags().StringP("config", "c", defaultConfigPath(), "the configuration `FILE`")
+	_ = cmd.MarkFlagFilename("config", "toml")
+	return path
+}
+
+// defaultConfigPath prefers the current folder's file to the one that the package installs.
+func defaultConfigPath() string {
+	const local, installed = "edgecep.toml", "/etc/edgecep/edgecep.toml"
+	if _, err := os.Stat(local); err != nil {
+		if _, err := os.Stat(installed); err == nil {
+			return installed
+		}
+	}
+	return local
+}
+
+// setFlag adds --set to cmd, for config.Options.Set.
+func setFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("set", nil, "give a threshold another default, as `NAME=VALUE` (repeatable)")
+}
