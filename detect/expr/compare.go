@@ -61,32 +61,6 @@ func decided(yes, no bool) Truth {
 	return Unknown
 }
 
-func (c *compiler) comparison(n *node) truthFunc {
-	var truth truthFunc
-	switch left, right := n.operands[0], n.operands[1:]; n.text {
-	case "==", "in":
-		truth = c.oneOf(left, right)
-	case "!=", "not in":
-		truth = not(c.oneOf(left, right))
-	default:
-		truth = c.ordering(n)
-	}
-	if !c.isFixed(n.operands[0]) {
-		c.noteComparands(n.operands[1:])
-	}
-	return truth
-}
-
-func (c *compiler) noteComparands(nodes []*node) {
-	for _, n := range nodes {
-		if n.kind == operatorNode {
-			c.noteComparands(n.operands)
-		} else if n.kind == nameNode && c.threshold(n) < 0 {
-			c.condition.comparands = appendNew(c.condition.comparands, c.field(n.text, 0))
-		}
-	}
-}
-
 // oneOf compiles "subject equals one of these".
 func (c *compiler) oneOf(subject *node, items []*node) truthFunc {
 	if len(items) > 1 && subject.yields() == KindUnknown && !slices.ContainsFunc(items, notWord) {

@@ -71,8 +71,12 @@ func (c *compiler) logic(n *node) truthFunc {
 		return unless(False, c.truth(n.operands[0]), c.truth(n.operands[1]))
 	case "or":
 		return unless(True, c.truth(n.operands[0]), c.truth(n.operands[1]))
+	case "==", "in":
+		return c.oneOf(n.operands[0], n.operands[1:])
+	case "!=", "not in":
+		return not(c.oneOf(n.operands[0], n.operands[1:]))
 	}
-	return c.comparison(n)
+	return c.ordering(n)
 }
 
 func not(operand truthFunc) truthFunc {

@@ -113,7 +113,6 @@ type Condition struct {
 	fields, reads, prevs []Slot
 	// readAsText holds the reads in which text that spells no number has a meaning.
 	readAsText     []Slot
-	comparands     []Slot
 	thresholds     []int
 	usesAggregates bool
 	usesClock      bool
@@ -175,10 +174,6 @@ func (c *Condition) UsesAggregates() bool { return c.usesAggregates }
 
 // UsesClock reports whether Eval reads Env.Time.
 func (c *Condition) UsesClock() bool { return c.usesClock }
-
-// Comparands returns the bare fields that stand where a threshold usually would: to the right of a comparison whose
-// left side already depends on the readings.
-func (c *Condition) Comparands() []Slot { return c.comparands }
 
 // Explain lists the values that the condition is judged on, as in "temperature = 81.2, max_temp = 80".
 func (c *Condition) Explain(env *Env) string {
