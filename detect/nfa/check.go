@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Limits on a Pattern, far above real use.
+// Limits on a Pattern, far above real use. A set must have room for every step and the end.
 const (
-	maxSteps = 64
-	maxTimes = 1_000_000
+	maxSteps = 60
+	maxTimes = 100_000
 )
 
 const wholeRule = -1
@@ -73,7 +73,7 @@ func (ps *problems) checkPlace(i int, p *Pattern) {
 	before := &p.Steps[i-1]
 	ps.refuse(s.Link.negates() && before.Optional, i, "link", fmt.Sprintf("%s cannot come straight after an optional step", s.Link))
 	ps.refuse(s.Optional && before.Greedy, i, "optional", "an optional step cannot come straight after a greedy one")
-	ps.refuse(s.Link == NotFollowedBy && p.atEnd(i) && p.Within == 0 && s.Gap == 0, i, "link",
+	ps.refuse(s.Link == NotFollowedBy && p.atEnd(i) && p.Within == 0 && p.endGap() == 0, i, "link",
 		"a sequence that ends in not_followed_by needs within, to say how long to wait")
 	ps.refuse(s.Link.negates() && s.Gap > 0 && !p.atEnd(i), i, "gap",
 		fmt.Sprintf("a %s step takes no reading for gap to measure; put gap on the step after it", s.Link))
@@ -98,13 +98,4 @@ func (ps *problems) checkRule(p *Pattern) {
 	ps.refuse(p.OnTimeout && !timed, wholeRule, "on_timeout", "on_timeout needs within or a gap, or no time could run out")
 	ps.warn(p.AfterMatch.holds() && p.Within == 0, wholeRule, "after_match",
 		fmt.Sprintf("%s holds a match back while an earlier partial match is alive, which without within can be for ever", p.AfterMatch))
-}
-
-func (p *Pattern) stepNamed(name string) int {
-	return slices.IndexFunc(p.Steps, func(s Step) bool { return s.Name == name })
-}
-
-// atEnd reports whether only optional steps and negations follow step i.
-func (p *Pattern) atEnd(i int) bool {
-	return !slices.ContainsFunc(p.Steps[i+1:], func(s Step) bool { return !s.Optional && !s.Link.negates() })
 }

@@ -1,7 +1,11 @@
 // Package nfa matches sequences of readings, with the meaning of Apache Flink's CEP library.
 package nfa
 
-import "edgecep/detect/expr"
+import (
+	"slices"
+
+	"edgecep/detect/expr"
+)
 
 // Link says how a step follows the one before it.
 type Link uint8
@@ -67,6 +71,25 @@ type Pattern struct {
 	// SkipStep names the step of SkipToFirst and SkipToLast.
 	SkipStep  string
 	OnTimeout bool
+}
+
+func (p *Pattern) stepNamed(name string) int {
+	return slices.IndexFunc(p.Steps, func(s Step) bool { return s.Name == name })
+}
+
+// atEnd reports whether only optional steps and negations follow step i.
+func (p *Pattern) atEnd(i int) bool {
+	return !slices.ContainsFunc(p.Steps[i+1:], func(s Step) bool { return !s.Optional && !s.Link.negates() })
+}
+
+// endGap is how long the negations that end the pattern wait after the last reading, or zero to wait for Within.
+func (p *Pattern) endGap() (gap int64) {
+	for i, s := range p.Steps {
+		if s.Link.negates() && p.atEnd(i) {
+			gap = max(gap, s.Gap)
+		}
+	}
+	return gap
 }
 
 // Problem is a reason to refuse a Pattern, or a warning about it.

@@ -1,0 +1,73 @@
+package nfa
+
+// Each step has levels of progress: fractions of its minimum, then repeating, then only waiting to go on.
+const (
+	fractions = 8
+	levels    = fractions + 2
+)
+
+// share is how many partial matches are at one level, and how many of them stay.
+type share struct{ size, quota, seen int }
+
+func living(list []partial) (n int) {
+	for i := range list {
+		if list[i].ways != 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// shed kills the partial matches over the limit. It takes them from the fullest levels, so that a flood at one step
+// pushes out neither those about to match nor fresh starts. Each level keeps its oldest, which are furthest on and
+// first in the queue, and its newest, which have the most time left.
+func (m *Matcher) shed(list []partial) {
+	excess := living(list) - m.limit
+	if excess <= 0 {
+		return
+	}
+	m.countDropped(excess)
+	shares := make([]share, len(m.steps)*levels)
+	for i := range list {
+		if p := &list[i]; p.ways != 0 {
+			shares[m.level(p)].size++
+		}
+	}
+	divide(shares, m.limit)
+	for i := range list {
+		if p := &list[i]; p.ways != 0 {
+			s := &shares[m.level(p)]
+			if s.seen >= (s.quota+1)/2 && s.seen < s.size-s.quota/2 {
+				p.ways = 0
+			}
+			s.seen++
+		}
+	}
+}
+
+// divide hands out room evenly, any odd places going to the levels furthest on. There is less room than demand.
+func divide(shares []share, room int) {
+	for room > 0 {
+		portion := max(1, room/len(shares))
+		for i := len(shares) - 1; i >= 0; i-- {
+			s := &shares[i]
+			given := min(portion, s.size-s.quota, room)
+			s.quota, room = s.quota+given, room-given
+		}
+	}
+}
+
+func (m *Matcher) level(p *partial) int {
+	level, least := fractions+1, int64(m.steps[p.step].Least)
+	if p.count < least {
+		level = int(p.count * fractions / least)
+	} else if p.ways.has(p.step) {
+		level = fractions
+	}
+	return p.step*levels + level
+}
+
+func (m *Matcher) countDropped(n int) {
+	m.out.Dropped += n
+	m.traceDropped(n)
+}
