@@ -61,6 +61,38 @@ func decided(yes, no bool) Truth {
 	return Unknown
 }
 
+func (c *compiler) comparison(n *node) truthFunc {
+	var truth truthFunc
+	switch left, right := n.operands[0], n.operands[1:]; n.text {
+	case "==", "in":
+		truth = c.oneOf(left, right)
+	case "!=", "not in":
+		truth = not(c.oneOf(left, right))
+	default:
+		truth = c.ordering(n)
+	}
+	var sides [2]Side
+	c.describe(&sides[0], n.operands[:1])
+	c.describe(&sides[1], n.operands[1:])
+	c.condition.comparisons = append(c.condition.comparisons, sides)
+	return truth
+}
+
+func (c *compiler) describe(side *Side, nodes []*node) {
+	for _, n := range nodes {
+		switch {
+		case n.kind == operatorNode || n.isCall("abs"):
+			c.describe(side, n.operands)
+		case c.threshold(n) >= 0:
+			side.Threshold = true
+		case n.kind == nameNode:
+			side.Fields = appendNew(side.Fields, c.field(n.text, 0))
+		case n.kind != literalNode:
+			side.Derived = true
+		}
+	}
+}
+
 // oneOf compiles "subject equals one of these".
 func (c *compiler) oneOf(subject *node, items []*node) truthFunc {
 	if len(items) > 1 && subject.yields() == KindUnknown && !slices.ContainsFunc(items, notWord) {

@@ -71,12 +71,8 @@ func (c *compiler) logic(n *node) truthFunc {
 		return unless(False, c.truth(n.operands[0]), c.truth(n.operands[1]))
 	case "or":
 		return unless(True, c.truth(n.operands[0]), c.truth(n.operands[1]))
-	case "==", "in":
-		return c.oneOf(n.operands[0], n.operands[1:])
-	case "!=", "not in":
-		return not(c.oneOf(n.operands[0], n.operands[1:]))
 	}
-	return c.ordering(n)
+	return c.comparison(n)
 }
 
 func not(operand truthFunc) truthFunc {

@@ -113,6 +113,7 @@ type Condition struct {
 	fields, reads, prevs []Slot
 	// readAsText holds the reads in which text that spells no number has a meaning.
 	readAsText     []Slot
+	comparisons    [][2]Side
 	thresholds     []int
 	usesAggregates bool
 	usesClock      bool
@@ -140,6 +141,15 @@ type Bound struct {
 	Value float64
 	// Text is the comparison, such as "temperature < max_temp - 5".
 	Text string
+}
+
+// Side says what one side of a comparison is made of.
+type Side struct {
+	// Fields holds the bare names that are not thresholds.
+	Fields []Slot
+	// Derived means that it has prev, has, an aggregate or the time of day.
+	Derived   bool
+	Threshold bool
 }
 
 // Compile checks a condition and prepares it for Eval. Its error is an *Error.
@@ -174,6 +184,9 @@ func (c *Condition) UsesAggregates() bool { return c.usesAggregates }
 
 // UsesClock reports whether Eval reads Env.Time.
 func (c *Condition) UsesClock() bool { return c.usesClock }
+
+// Comparisons returns the two sides of every comparison. The right side of in is the whole list.
+func (c *Condition) Comparisons() [][2]Side { return c.comparisons }
 
 // Explain lists the values that the condition is judged on, as in "temperature = 81.2, max_temp = 80".
 func (c *Condition) Explain(env *Env) string {
