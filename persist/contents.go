@@ -62,8 +62,8 @@ func (c *contents) judge(s *survey) {
 	last := s.lastCommitted(parts[len(parts)-1])
 	c.findLosses(s, parts, last)
 	short := s.size < s.committedBytes
-	if s.metas < 2 && (c.cause != "" || short) {
-		// With losses at both ends, nothing says how many commits came after the last that was found.
+	if s.metas < 2 && (c.cause != "" || short || s.overrun) {
+		// The other losses may include whole commits, and no meta page is left to say so.
 		c.doubtAll = math.MaxUint32
 	}
 	switch tornMeta := s.metas == 1 && last > s.committed; {

@@ -153,7 +153,7 @@ func (j *journal) finish() error {
 func (j *journal) writePart(continued bool) error {
 	j.manifest.continued = continued
 	head := appendFrame(nil, j.header(manifestIndex), j.manifest.encode())
-	j.frames = append(append(j.frames, head...), j.previous...)
+	j.frames = append(slices.Insert(j.frames, 0, head...), j.previous...)
 	// bbolt would put a smaller bucket in the root page, with the head.
 	j.frames = append(j.frames, make([]byte, max(0, pageBytes/4-len(j.frames)))...)
 	if err := j.update(func(tx *bolt.Tx) error { return j.putPart(tx, head) }); err != nil {

@@ -45,6 +45,8 @@ type survey struct {
 	metas          int
 	committed      uint32
 	committedBytes int64
+	// overrun means that the page after the meta pages does not start with its number, as bbolt's pages do.
+	overrun bool
 }
 
 func scan(source io.ReaderAt, size int64) (*survey, error) {
@@ -55,6 +57,7 @@ func scan(source io.ReaderAt, size int64) (*survey, error) {
 	w := window{source: source, size: size, ahead: 128 << 10}
 	s.readMeta(w.at(0, pageBytes))
 	s.readMeta(w.at(pageBytes, pageBytes))
+	s.overrun = !bytes.Equal(w.at(2*pageBytes, 8), binary.NativeEndian.AppendUint64(nil, 2))
 	s.blank = true
 	var records []record
 	for offset := s.nextMagic(&w, 0); offset < size; offset = s.nextMagic(&w, offset) {
@@ -153,7 +156,10 @@ type window struct {
 
 // at returns n bytes, fewer at the end of the file, valid until the next call. What the disk cannot read comes as zeros.
 func (w *window) at(offset int64, n int) []byte {
-	left := max(0, w.size-offset)
+	left := w.size - offset
+	if left <= 0 {
+		return nil
+	}
 	n = int(min(int64(n), left))
 	if offset < w.start || offset+int64(n) > w.start+int64(len(w.buffer)) {
 		length := int(min(int64(max(n, w.ahead)), left))
