@@ -3,6 +3,8 @@ package nfa
 import (
 	"fmt"
 	"slices"
+
+	"edgecep/detect/expr"
 )
 
 // Limits on a Pattern, far above real use. A set must have room for every step and the end.
@@ -12,6 +14,9 @@ const (
 )
 
 const wholeRule = -1
+
+// briefWithin holds too few readings, at the rates that sensors report, for their stretches to pass the usual limit.
+const briefWithin = 10 * 60 * 1_000_000
 
 type problems []Problem
 
@@ -85,6 +90,14 @@ func (ps *problems) checkGrowth(i int, p *Pattern) {
 	ps.warn(s.Combinations, i, "combinations", "combinations can double the partial matches with every reading"+limit)
 	ps.warn(s.Link == FollowedByAny && i > 0 && (p.AfterMatch != Restart || s.Looping || !p.atEnd(i)), i, "link",
 		"followed_by_any makes another partial match from every reading that it could take"+limit)
+	totalled := slices.ContainsFunc(p.Aggregates, func(a expr.Aggregate) bool {
+		return a.Step == i && (a.Func == expr.Sum || a.Func == expr.Avg)
+	})
+	long := s.Looping && s.Most == 0 && (p.Within == 0 || p.Within > briefWithin)
+	if i+1 < len(p.Steps) && !s.Greedy && !s.Combinations && p.Steps[i+1].Link != Next {
+		ps.warn(long && totalled, i, "times",
+			"every stretch of this step's readings has its own total, and so its own partial match; greedy = true keeps only the longest"+limit)
+	}
 }
 
 func (ps *problems) checkRule(p *Pattern) {

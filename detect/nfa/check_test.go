@@ -49,6 +49,8 @@ func TestCheck(t *testing.T) {
 		{Pattern{Within: 5, AfterMatch: SkipToLast, SkipStep: "z"}, []draft{step}, "[-1 after_match]"},
 		{Pattern{Within: 5, AfterMatch: SkipToLast, SkipStep: "b"}, []draft{step, absent}, "[-1 after_match?]"},
 		{Pattern{AfterMatch: SkipPastLast}, []draft{step, step}, "[-1 after_match?]"},
+		{Pattern{}, []draft{open, once(FollowedBy, "x > avg(a.x)")}, "[0 times?]"},
+		{Pattern{}, []draft{open.with(greedy), once(FollowedBy, "x > avg(a.x)")}, "[]"},
 		{Pattern{}, []draft{step, once(FollowedByAny, "y > 0")}, "[]"},
 		{Pattern{}, []draft{step, once(FollowedByAny, "y > 0"), step}, "[1 link?]"},
 	} {

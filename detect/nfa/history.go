@@ -77,25 +77,19 @@ func (l log) between(from, to int64) log {
 	return l[start : start+int(to-from)]
 }
 
-// extended returns the span with one more reading.
-func (s *span) extended(step int, number int64) span {
-	next := span{step: step, from: number, to: number + 1, count: 1}
-	if s.count == 0 {
-		return next
+// extend adds a reading.
+func (s *span) extend(step int, number int64) {
+	if s.count > 0 && (step != s.step || number != s.to) {
+		before := *s
+		s.from, s.before = number, &before
 	}
-	if step == s.step {
-		next.count = s.count + 1
+	if s.count == 0 || step != s.step {
+		s.step, s.from, s.count = step, number, 0
 	}
-	if step == s.step && number == s.to {
-		next.from, next.before = s.from, s.before
-		return next
+	s.to, s.count = number+1, s.count+1
+	if s.from == number && s.count > wholeReadings {
+		s.before = s.before.shownOf(step, s.count)
 	}
-	before := *s
-	next.before = &before
-	if next.count > wholeReadings {
-		next.before = next.before.shownOf(step, next.count)
-	}
-	return next
 }
 
 // shownOf leaves out the spans of a step that show nothing once it has total readings.
@@ -178,52 +172,6 @@ func (m *Matcher) collect(r *progress) {
 		logs[step] = kept
 		r.history.slack += len(kept)
 	}
-}
-
-// contains reports whether every reading of inner is one of outer's. Where omitted readings leave that in doubt, it is not.
-func (m *Matcher) contains(r *progress, outer, inner *partial) bool {
-	if inner.firstSeq < outer.firstSeq || inner.last > outer.last {
-		return false
-	}
-	size := inner.size()
-	if inner.overlap(&outer.span) == size {
-		return true
-	}
-	if size > wholeReadings || len(m.steps) == 1 {
-		return false
-	}
-	// The two may have taken the same reading at different steps.
-	found := int64(0)
-	inner.eachShown(func(step int, from, to, _ int64) {
-		for _, e := range r.history.logs[step].between(from, to) {
-			if r.history.shows(&outer.span, e.event.Seq) {
-				found++
-			}
-		}
-	})
-	return found == size
-}
-
-// overlap counts the readings that both took at the same step.
-func (s *span) overlap(other *span) (shared int64) {
-	for s != nil && other != nil {
-		if s.step == other.step {
-			shared += max(0, min(s.to, other.to)-max(s.from, other.from))
-		}
-		if s.step > other.step || s.step == other.step && s.from > other.from {
-			s = s.before
-		} else {
-			other = other.before
-		}
-	}
-	return shared
-}
-
-func (h *history) shows(s *span, seq uint64) (found bool) {
-	s.eachShown(func(step int, from, to, _ int64) {
-		found = found || h.logs[step].between(from, to).find(seq) != nil
-	})
-	return found
 }
 
 func (l log) find(seq uint64) *Event {

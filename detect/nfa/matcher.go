@@ -131,17 +131,22 @@ func (m *Matcher) copyValues(values []expr.Value) []expr.Value {
 
 // sweep makes the living members of list, which may be the key's own, the key's partial matches.
 func (m *Matcher) sweep(r *progress, list []partial) {
-	old, kept := r.partials, r.partials[:0]
+	old, kept, from := r.partials, r.partials[:0], 0
 	for i := range list {
 		p := &list[i]
 		m.changed = m.changed || p.newborn == (p.ways != 0)
-		if p.ways != 0 {
-			p.newborn = false
-			kept = append(kept, *p)
-		} else if len(p.values) > 0 && len(m.spareValues) < m.limit {
+		if p.newborn = false; p.ways != 0 {
+			continue
+		}
+		if len(p.values) > 0 && len(m.spareValues) < m.limit {
 			m.spareValues = append(m.spareValues, p.values)
 		}
+		if from < i {
+			kept = append(kept, list[from:i]...)
+		}
+		from = i + 1
 	}
+	kept = append(kept, list[from:]...)
 	if len(kept) < len(old) {
 		clear(old[len(kept):])
 	}

@@ -146,27 +146,31 @@ func (m *Matcher) start(r *progress) {
 
 // take makes the partial match that is parent with the reading added at step.
 func (m *Matcher) take(r *progress, parent *partial, step int) {
-	child := partial{
-		span:  parent.extended(step, r.history.record(step, m.event())),
-		start: parent.start, last: m.in.Time, firstSeq: parent.firstSeq,
-		identity:    mix(parent.identity, m.in.Seq<<6|uint64(step)),
-		approximate: parent.approximate || m.in.Approximate,
-	}
+	// The child is built where it will lie, since copying one costs as much as the rest of this.
+	n := len(m.next)
+	m.next = slices.Grow(m.next, 1)[:n+1]
+	child := &m.next[n]
+	*child = *parent
+	child.extend(step, r.history.record(step, m.event()))
+	child.last, child.identity = m.in.Time, mix(parent.identity, m.in.Seq<<6|uint64(step))
+	child.approximate, child.silent = parent.approximate || m.in.Approximate, false
 	m.traceTake(step, child.count, parent.count == 0, parent.values)
-	if !m.open(&child) {
+	if !m.open(child) {
+		m.next = m.next[:n]
 		return
 	}
-	child.values = m.copyValues(parent.values)
+	if len(parent.values) > 0 {
+		child.values = m.copyValues(parent.values)
+	}
 	for _, f := range m.steps[step].folds {
 		f.add(child.values, m.in.Env.Row[f.slot])
 	}
-	m.next = append(m.next, child)
 }
 
 // open gives a new partial match its ways, and finishes it if it is a match. It reports whether it goes on.
 func (m *Matcher) open(p *partial) bool {
 	step := &m.steps[p.step]
-	p.ways, p.newborn = 0, true
+	p.ways, p.unjudged, p.newborn = 0, 0, true
 	if step.Most == 0 || p.count < int64(step.Most) {
 		p.ways = only(p.step)
 	}
