@@ -93,6 +93,7 @@ func (s *Store) checkpoint(fill func(*journal) error) error {
 	}
 	_ = s.release()
 	s.file, s.journal, s.stats.FileBytes = draft, j, j.fileBytes
+	splitFirstPages(j.db, draft)
 	return s.disk.syncFolder(folder)
 }
 

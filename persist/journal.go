@@ -15,6 +15,8 @@ import (
 
 const (
 	pageBytes = 4096
+	// initialBytes is the size of an empty bbolt file.
+	initialBytes = 4 * pageBytes
 	// maxFileBytes is what every 32-bit target can map.
 	maxFileBytes = 1 << 30
 	// frameBytes is about the most that one flipped bit can take.
@@ -69,7 +71,7 @@ func newJournal(d disk, file *os.File, written *int64) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	*written += 4 * pageBytes
+	*written += initialBytes
 	return &journal{
 		disk: d, db: db, fileID: rand.Uint32(), written: written,
 		open: map[class][]byte{}, part: firstPart, manifest: manifest{checkpoint: true},

@@ -2,6 +2,12 @@
 
 package persist
 
-import bolt "go.etcd.io/bbolt"
+import (
+	"os"
+
+	bolt "go.etcd.io/bbolt"
+)
 
 func releaseMapping(*bolt.DB, int64) {}
+
+func splitFirstPages(*bolt.DB, *os.File) {}
