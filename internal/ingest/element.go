@@ -1,0 +1,301 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"edgecep/detect"
+	"edgecep/detect/expr"
+)
+
+// bareName is the field that holds a value which nothing else names.
+const bareName = "value"
+
+// readElement makes the reading of one element, and those of its probes.
+func (d *Decoder) readElement(at int, hash uint64) {
+	p := d.plan
+	if d.options.AllFields {
+		d.learnFields(at)
+	}
+	if !d.search(at) {
+		return
+	}
+	var probes []hit
+	if len(d.wild) > 0 {
+		probes = d.shareOut()
+	}
+	if isSet(p.SkipEmpty) && p.payloadFields && len(probes) == 0 && !slices.ContainsFunc(d.found, isField) {
+		d.outcome.Reason = "the message has no field that a rule reads"
+		return
+	}
+	device, ok := d.deviceOf()
+	if !ok {
+		return
+	}
+	r := d.newReading(device, hash)
+	if r == nil {
+		return
+	}
+	d.setTime(r)
+	for _, t := range d.found {
+		if t.field != nil {
+			d.addField(r, t.source, t.node)
+		}
+	}
+	d.addLabels(r)
+	if len(probes) > 0 {
+		d.addProbes(*r, probes)
+	}
+}
+
+func isField(t *target) bool { return t.field != nil }
+
+// search finds the plan's targets in an element, and reports whether it can be a reading.
+func (d *Decoder) search(at int) bool {
+	p := d.plan
+	d.forget()
+	for _, h := range d.outside {
+		d.note(h.source, h.node, "")
+	}
+	if !d.nodes[at].isContainer() {
+		return d.searchBare(at)
+	}
+	d.inside(&p.element, at, "")
+	if p.value == nil && p.fieldLevel == nil {
+		return true
+	}
+	name, value := d.recordOf(at)
+	if name == "" || len(name) > maxNameBytes {
+		d.lose(NoticeBadElement, func() string {
+			return fmt.Sprintf("a value's name must be 1 to %d bytes, not %s", maxNameBytes, quote(name))
+		})
+		return false
+	}
+	if value != absent {
+		d.member(&p.element, name, value, "")
+	}
+	return true
+}
+
+// recordOf returns the name and value of an element that is about one named thing.
+func (d *Decoder) recordOf(at int) (name string, value int) {
+	p := d.plan
+	name, value = d.valueName(), at
+	if p.name != nil {
+		name = d.spelling(p.name)
+	}
+	if p.value != nil {
+		if value = p.value.node; p.value.source == nil {
+			value = absent
+		}
+	}
+	return name, value
+}
+
+func (d *Decoder) valueName() string {
+	if level := d.plan.fieldLevel; level != nil {
+		return cmp.Or(d.router.text(level), bareName)
+	}
+	return bareName
+}
+
+func (d *Decoder) searchBare(at int) bool {
+	p := d.plan
+	if p.fieldLevel == nil && !p.bareValue && p.Format != formatValue {
+		describe := func() string { return "expected an object, not " + quote(cmp.Or(d.nodes[at].spelling(), "null")) }
+		if p.time != nil || p.device != nil || p.each != nil {
+			d.lose(NoticeBadElement, describe)
+			return false
+		}
+		if p.payloadFields {
+			d.lose(NoticeBareValue, func() string { return describe() + `; a bare value is the field "value", which no rule reads` })
+		}
+	}
+	d.member(&p.element, d.valueName(), at, "")
+	return true
+}
+
+func (d *Decoder) spelling(t *target) string {
+	if t.source == nil {
+		return ""
+	}
+	return d.nodes[t.node].spelling()
+}
+
+// deviceOf names the element's device: by `device`, else a key in `each`, else the topic's {device}, else the topic.
+func (d *Decoder) deviceOf() (string, bool) {
+	p := d.plan
+	device := ""
+	for _, part := range p.device {
+		device = joinName(device, d.partOf(part))
+	}
+	if device == "" {
+		device, _ = d.keyNamed(deviceName)
+	}
+	switch {
+	case device != "":
+	case p.deviceLevel != nil:
+		device = d.router.text(p.deviceLevel)
+		if device != "" {
+			return device, true // Ignored ones were turned away with their topic.
+		}
+	case p.device == nil || slices.Equal(p.Device, p.format.defaults.Device):
+		device = d.router.topic
+	}
+	if device == "" {
+		d.lose(NoticeBadElement, func() string { return "no device is named at " + cmp.Or(strings.Join(p.Device, ", "), "{device}") })
+		return "", false
+	}
+	if p.Ignore != nil && matchesAny(p.Ignore[deviceName], device) {
+		d.outcome.Reason = "the input ignores the device"
+		return "", false
+	}
+	return device, true
+}
+
+// partOf returns one part of a device's name. An object, such as a set of tags, gives its values.
+func (d *Decoder) partOf(part devicePart) string {
+	if part.level != nil {
+		return d.router.text(part.level)
+	}
+	name := d.spelling(part.path)
+	if part.path.source != nil {
+		at := part.path.node
+		for i := at + 1; i < min(d.next(at), at+maxNameBytes); i = d.next(i) {
+			name = joinName(name, d.nodes[i].spelling())
+		}
+	}
+	return name
+}
+
+// joinName stops copying once a name is too long to be accepted.
+func joinName(name, part string) string {
+	if name == "" || part == "" {
+		return cmp.Or(name, part)
+	}
+	if len(name) > maxNameBytes {
+		return name
+	}
+	return name + "/" + part[:min(len(part), maxNameBytes)]
+}
+
+func (d *Decoder) setTime(r *detect.Reading) {
+	p := d.plan
+	r.Stamp, r.Time, r.OtherTime = detect.OnArrival, 0, 0
+	if p.time == nil || isSet(p.TimeOptional) && (p.time.source == nil || d.nodes[p.time.node].kind == kindNull) {
+		d.outcome.Untimed = true
+		return
+	}
+	s, ok := d.stampOf(p.time)
+	switch {
+	case !ok:
+		r.Stamp = detect.Unreadable
+	case s.local && p.Timezone == unknownZone && !d.out.NoArrival:
+		d.outcome.Untimed = true
+	case s.other != 0 && !d.out.NoArrival && d.arrival > (s.time+s.other)/2:
+		r.Stamp, r.Time, r.OtherTime = detect.Stamped, s.other, s.time
+	default:
+		r.Stamp, r.Time, r.OtherTime = detect.Stamped, s.time, s.other
+	}
+}
+
+func (d *Decoder) stampOf(t *target) (stamp, bool) {
+	if t.source == nil {
+		return stamp{}, false
+	}
+	switch n := &d.nodes[t.node]; {
+	case len(n.text) > maxTextBytes:
+		return stamp{}, false
+	case n.kind == kindDigits || n.kind == kindText:
+		return parseStamp(n.text, d.plan.zone)
+	case math.IsNaN(n.num) || math.IsInf(n.num, 0):
+		return stamp{}, false
+	case n.kind == kindInstant:
+		return stamp{time: clampTime(n.num)}, true
+	default:
+		return stamp{time: epochFloat(n.num)}, n.kind == kindFloat
+	}
+}
+
+func (d *Decoder) addField(r *detect.Reading, s *source, at int) {
+	field, n := s.target.field, &d.nodes[at]
+	value, problem := nodeValue(n, field.onlyNumber)
+	if (field.conversion != nil || field.flags != nil || s.unit != "") && value.Known() {
+		value, problem = d.convert(field, s.unit, value)
+	}
+	if value.Known() {
+		r.Fields = append(r.Fields, expr.Field{Slot: field.slot, Value: value})
+	} else if problem != "" {
+		d.loseValue(r, field, cmp.Or(n.spelling(), n.text), problem)
+	}
+}
+
+func (d *Decoder) loseValue(r *detect.Reading, field *fieldPlan, text string, problem flaw) {
+	d.lose(NoticeInvalidValue, func() string {
+		return fmt.Sprintf("device %s: %s = %s %s", quote(r.Device), quote(field.name), quote(text), problem)
+	})
+}
+
+func (d *Decoder) convert(field *fieldPlan, unit string, value expr.Value) (expr.Value, flaw) {
+	for _, f := range field.flags {
+		if set, known := d.truthOf(f.target); known && set != f.want {
+			return expr.Value{}, voided
+		}
+	}
+	if from := field.unitFrom[unit]; from != nil {
+		unit = strings.TrimPrefix(d.spelling(from), "°")
+	}
+	if unit != "" && units[unit] == nil {
+		return expr.Value{}, unknownUnit
+	}
+	return field.conversion.apply(value, units[unit])
+}
+
+func (d *Decoder) truthOf(t *target) (set, known bool) {
+	if t.source == nil {
+		return false, false
+	}
+	value, _ := nodeValue(&d.nodes[t.node], false)
+	return value.Num != 0 && !strings.EqualFold(value.Text, "false"), value.Known()
+}
+
+func (d *Decoder) addLabels(r *detect.Reading) {
+	for i := range d.plan.labels {
+		l := &d.plan.labels[i]
+		text, _ := d.keyNamed(l.name)
+		if l.level != nil {
+			text = d.router.text(l.level)
+		}
+		if len(text) > maxTextBytes {
+			d.loseValue(r, &l.fieldPlan, text, tooLong)
+		} else if text != "" {
+			r.Fields = append(r.Fields, expr.Field{Slot: l.slot, Value: expr.Text(text)})
+		}
+	}
+}
+
+// addProbes gives each probe a reading of its own, at the time of its device's.
+func (d *Decoder) addProbes(of detect.Reading, probes []hit) {
+	slices.SortStableFunc(probes, func(a, b hit) int { return strings.Compare(a.key, b.key) })
+	var r *detect.Reading
+	for i, h := range probes {
+		if i == 0 || h.key != probes[i-1].key {
+			r = nil
+			if device := of.Device + "/" + h.key; !matchesAny(d.plan.Ignore[deviceName], device) {
+				r = d.newReading(device, of.Hash)
+			}
+			if r != nil {
+				r.Stamp, r.Time, r.OtherTime = of.Stamp, of.Time, of.OtherTime
+				d.addLabels(r)
+			}
+		} else if h.source.target == probes[i-1].source.target {
+			continue
+		}
+		if r != nil {
+			d.addField(r, h.source, h.node)
+		}
+	}
+}

@@ -1,0 +1,207 @@
+package ingest
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"edgecep/detect/expr"
+)
+
+// flaw says why a value that was sent cannot be used. A device that says it has no value has no flaw.
+type flaw string
+
+const (
+	notNumber   flaw = "is not a number"
+	notScalar   flaw = "is an object or a list; name a path inside it"
+	tooLong     flaw = "is longer than the limit of 1,024 bytes"
+	sentinel    flaw = "is listed in missing"
+	outOfRange  flaw = "is outside valid"
+	voided      flaw = "is marked as void by its sender"
+	unknownUnit flaw = "is in an unknown unit"
+)
+
+// meansNoValue reports whether text is one of the ways in which devices say that they have no number.
+func meansNoValue(text string) bool {
+	if text == "null" || text == "None" {
+		return true
+	}
+	text = strings.TrimLeft(text, "+-")
+	return strings.EqualFold(text, "nan") || strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity")
+}
+
+func nodeValue(n *node, onlyNumber bool) (expr.Value, flaw) {
+	switch n.kind {
+	case kindDigits:
+		if len(n.text) > maxTextBytes {
+			return expr.Value{}, tooLong
+		}
+		number := parseNumber(n.text)
+		if !onlyNumber && math.Abs(number) >= exactIntegers && digitsEnd(n.text, 1) == len(n.text) {
+			return textValue(n.text, false) // An identifier, perhaps, which rounding would merge with its neighbours.
+		}
+		return expr.Number(number), ""
+	case kindFloat:
+		return expr.Number(n.num), ""
+	case kindInstant:
+		return expr.Number(n.num / 1e6), ""
+	case kindVoid:
+		return expr.Value{}, voided
+	case kindBool:
+		return expr.Bool(n.num != 0), ""
+	case kindText:
+		return textValue(n.text, onlyNumber)
+	case kindNull:
+		return expr.Value{}, ""
+	default:
+		return expr.Value{}, notScalar
+	}
+}
+
+func textValue(text string, onlyNumber bool) (expr.Value, flaw) {
+	if len(text) > maxTextBytes {
+		return expr.Value{}, tooLong
+	}
+	trimmed := strings.TrimSpace(text)
+	if onlyNumber && numberEnd(trimmed, 0) == len(trimmed) {
+		return expr.Number(parseNumber(trimmed)), ""
+	}
+	value := expr.Text(text)
+	switch {
+	case trimmed == "" || meansNoValue(trimmed):
+		return expr.Value{}, ""
+	case !onlyNumber:
+		return value, ""
+	case math.IsNaN(value.Num):
+		return expr.Value{}, notNumber
+	default:
+		return expr.Number(value.Num), ""
+	}
+}
+
+// parseNumber converts a valid JSON number. Up to 15 digits and a power of ten are both exact, so their quotient is
+// what ParseFloat would give, in a third of the time.
+func parseNumber(text string) float64 {
+	digits, negative := strings.CutPrefix(text, "-")
+	var mantissa int64
+	decimals, short := 0, len(digits) <= 15
+	for i := 0; short && i < len(digits); i++ {
+		if c := digits[i]; c == '.' {
+			decimals = len(digits) - i - 1
+		} else {
+			mantissa, short = mantissa*10+int64(c-'0'), c-'0' <= 9
+		}
+	}
+	if !short {
+		n, _ := strconv.ParseFloat(text, 64) // Out of range gives an infinity, which is no value.
+		return n
+	}
+	if negative {
+		mantissa = -mantissa
+	}
+	return float64(mantissa) / math.Pow10(decimals)
+}
+
+// unitVoltsOrMillivolts is for senders that report mains in volts and batteries in millivolts under one name.
+const unitVoltsOrMillivolts = "V or mV"
+
+// No such meter reads this many volts, and no radio runs on so few millivolts.
+const lowestMillivolts = 600
+
+// units convert to degrees Celsius and volts.
+var units = map[string]func(float64) float64{
+	"C":  func(n float64) float64 { return n },
+	"V":  func(n float64) float64 { return n },
+	"F":  func(n float64) float64 { return tidy((n - 32) / 1.8) },
+	"K":  func(n float64) float64 { return tidy(n - 273.15) },
+	"mV": func(n float64) float64 { return n / 1000 },
+	unitVoltsOrMillivolts: func(n float64) float64 {
+		if n >= lowestMillivolts {
+			return n / 1000
+		}
+		return n
+	},
+}
+
+// tidy removes the rounding error that would put 46.4 °F above 8 °C.
+func tidy(n float64) float64 { return math.Round(n*1e9) / 1e9 }
+
+// conversion is what an input does to one field's numbers, in the order of its members.
+type conversion struct {
+	missing []float64
+	int16   bool
+	scale   float64
+	valid   []float64
+}
+
+func (in Input) conversion(field string) *conversion {
+	c := conversion{in.Missing[field], slices.Contains(in.Int16, field), in.Scale[field], in.Valid[field]}
+	if c.missing == nil && !c.int16 && c.scale == 0 && c.valid == nil {
+		return nil
+	}
+	return &c
+}
+
+// apply converts a value, with unit after the scale. Text that spells no number is left alone.
+func (c *conversion) apply(value expr.Value, unit func(float64) float64) (expr.Value, flaw) {
+	n := value.Float()
+	if math.IsNaN(n) {
+		return value, ""
+	}
+	c = cmp.Or(c, &noConversion)
+	if slices.Contains(c.missing, n) {
+		return expr.Value{}, sentinel
+	}
+	if c.int16 && n > math.MaxInt16 && n <= math.MaxUint16 {
+		n -= 1 << 16
+	}
+	if c.scale != 0 {
+		n = scaled(n, c.scale)
+	}
+	if unit != nil {
+		n = unit(n)
+	}
+	switch {
+	case c.valid != nil && (n < c.valid[0] || n > c.valid[1]):
+		return expr.Value{}, outOfRange
+	case n == value.Num:
+		return value, ""
+	default:
+		return expr.Number(n), ""
+	}
+}
+
+var noConversion conversion
+
+// scaled divides where it can: 3 × 0.1 is above 0.3, but 3 / 10 is not.
+func scaled(n, factor float64) float64 {
+	if divisor := math.Round(1 / factor); divisor != 0 && 1/divisor == factor {
+		return n / divisor
+	}
+	return n * factor
+}
+
+// Cell returns the value of a table's cell. Tables hold fields as rules read them, so of the inputs' keys only
+// missing and valid apply, from the first input that has either for the field. If the cell held something that
+// cannot be used, ok is false.
+func (d *Decoder) Cell(slot expr.Slot, text string) (value expr.Value, ok bool) {
+	for len(d.cellChecks) <= int(slot) {
+		d.cellChecks = append(d.cellChecks, d.cellCheck(d.schema.Name(expr.Slot(len(d.cellChecks)))))
+	}
+	value, problem := textValue(text, d.schema.OnlyNumber(slot))
+	if check := d.cellChecks[slot]; check != nil && problem == "" {
+		value, problem = check.apply(value, nil)
+	}
+	return value, problem == ""
+}
+
+func (d *Decoder) cellCheck(field string) *conversion {
+	for _, p := range d.plans {
+		if missing, valid := p.Missing[field], p.Valid[field]; missing != nil || valid != nil {
+			return &conversion{missing: missing, valid: valid}
+		}
+	}
+	return nil
+}
