@@ -22,6 +22,8 @@ Exit status: 0 success, 1 failure while running, 2 bad configuration or usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newCheckCommand(),
+		newTestCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"edgecep/detect"
+	"edgecep/detect/expr"
+	"edgecep/internal/near"
+)
+
+func (r *ruleReader) template(key, text string) *detect.Template {
+	l := r.loader
+	template, err := detect.ParseTemplate(text, detect.TemplateScope{
+		Schema: l.config.Engine.Schema, Thresholds: l.thresholds.names, Aggregates: r.aggregates.List, Steps: r.steps, Topic: key == "topic",
+	})
+	if err != nil {
+		r.errorf(key, "%s: %v", key, err)
+		return nil
+	}
+	for _, placeholder := range strings.Split(text, "{")[1:] {
+		if end := strings.IndexAny(placeholder, ":}"); end > 0 {
+			l.thresholds.used[placeholder[:end]] = true
+		}
+	}
+	l.mentions = append(l.mentions, mention{table: r.table, key: key, slots: template.Fields()})
+	return template
+}
+
+// condition compiles the key of t, which is the rule or one of its steps. It returns nil if there is none, or a wrong one.
+func (r *ruleReader) condition(t table, key string, context expr.Context) *expr.Condition {
+	l := r.loader
+	source := t.text(key)
+	if source == "" {
+		return nil
+	}
+	scope := expr.Scope{Schema: l.config.Engine.Schema, Thresholds: l.thresholds.names, Context: context, Steps: r.steps, Aggregates: &r.aggregates}
+	condition, err := expr.Compile(source, scope)
+	if err != nil {
+		l.thresholds.usesUnknown = true
+		t.errorf(key, "%s: %v%s", key, err, r.hintFor(source, err))
+		return nil
+	}
+	for _, i := range condition.Thresholds() {
+		l.thresholds.used[l.thresholds.names[i]] = true
+	}
+	// A window's condition has fields only in its aggregates.
+	certain := slices.DeleteFunc(slices.Clone(condition.Fields()), func(slot expr.Slot) bool {
+		return context != expr.InWindow && slices.Contains(condition.Reads(), slot) && !slices.Contains(condition.Prevs(), slot)
+	})
+	l.mentions = append(l.mentions, mention{table: t, key: key, slots: condition.Fields(), certain: certain, condition: condition})
+	if condition.UsesClock() && !l.hasZone {
+		t.warnf(key, `%s reads the time of day in UTC; name the site's zone under [time], as in timezone = "Europe/Berlin" (or "UTC")`, key)
+	}
+	return condition
+}
+
+// hintFor suggests the threshold or step that the name at an error's column is near.
+func (r *ruleReader) hintFor(source string, err error) string {
+	failure, ok := errors.AsType[*expr.Error](err)
+	if !ok {
+		return ""
+	}
+	rest := []rune(source)
+	rest = rest[min(max(failure.Column-1, 0), len(rest)):]
+	if end := slices.IndexFunc(rest, func(r rune) bool { return !inIdentifier(r) }); end >= 0 {
+		rest = rest[:end]
+	}
+	name := string(rest)
+	if meant := r.loader.thresholds.spellings.findTypo(name); meant != "" {
+		return fmt.Sprintf("; did you mean the threshold %q?", meant)
+	}
+	if strings.HasPrefix(failure.Cause, "unknown step") {
+		return near.Hint(name, r.steps)
+	}
+	return ""
+}
