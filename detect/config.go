@@ -53,7 +53,8 @@ type Override struct {
 
 // Limits bounds an Engine's memory.
 type Limits struct {
-	Streams        int
+	Streams int
+	// Keys is per rule.
 	Keys           int
 	Waiting        int
 	PartialMatches int
@@ -62,7 +63,7 @@ type Limits struct {
 
 // DefaultLimits returns limits that lie above real use.
 func DefaultLimits() Limits {
-	return Limits{Streams: 200_000, Keys: 500_000, Waiting: 1_000_000, PartialMatches: 1000, Forget: 7 * Day}
+	return Limits{Streams: 200_000, Keys: 250_000, Waiting: 1_000_000, PartialMatches: 1000, Forget: 7 * Day}
 }
 
 // Rule is one checked rule. Exactly one of Sequence, For, Silence and Window is set.

@@ -1,5 +1,11 @@
 package detect
 
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
 // NoticeKind names something that was dropped, corrected or found amiss. It is also the name of its counter.
 type NoticeKind string
 
@@ -19,6 +25,7 @@ const (
 	NoticeWaitingLimit   NoticeKind = "waiting_limit"
 	NoticePartialLimit   NoticeKind = "partial_match_limit"
 	NoticeWindowSkipped  NoticeKind = "window_skipped"
+	NoticeDistinctLimit  NoticeKind = "distinct_limit"
 	NoticeMuted          NoticeKind = "muted"
 	NoticeForgotten      NoticeKind = "forgotten"
 	NoticeRuleChanged    NoticeKind = "rule_changed"
@@ -32,4 +39,22 @@ type Notice struct {
 	Kind  NoticeKind
 	Count int
 	Text  string
+}
+
+// Notify counts occurrences of one kind. describe is called only for the first of that kind since the last Take.
+func (e *Engine) Notify(kind NoticeKind, count int, describe func() string) {
+	at, counted := slices.BinarySearchFunc(e.counters.Notices, kind, func(n Notice, kind NoticeKind) int { return cmp.Compare(n.Kind, kind) })
+	if !counted {
+		e.counters.Notices = slices.Insert(e.counters.Notices, at, Notice{Kind: kind})
+	}
+	total := &e.counters.Notices[at]
+	total.Count += min(count, math.MaxInt-total.Count)
+	for i := range e.output.Notices {
+		if pending := &e.output.Notices[i]; pending.Kind == kind {
+			pending.Count += count
+			return
+		}
+	}
+	total.Text = describe()
+	e.output.Notices = append(e.output.Notices, Notice{kind, count, total.Text})
 }

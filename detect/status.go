@@ -1,5 +1,10 @@
 package detect
 
+import (
+	"iter"
+	"slices"
+)
+
 // Counters are an Engine's totals since its state was made.
 type Counters struct {
 	Readings int64
@@ -65,4 +70,46 @@ type Mute struct {
 	Selector
 	Reason string
 	Until  Clock
+}
+
+// Summary returns the Engine's totals.
+func (e *Engine) Summary() Summary {
+	summary := Summary{Clock: e.clock, Counters: e.counters, Streams: e.streams.len(), Waiting: e.waiting, Mutes: slices.Clone(e.mutes)}
+	summary.Counters.Notices = slices.Clone(e.counters.Notices)
+	for _, r := range e.rules.all {
+		summary.Rules = append(summary.Rules, RuleStatus{r.Name, len(r.keys), r.partials, r.raised, r.alerts})
+	}
+	return summary
+}
+
+// Streams lists the streams in no order. The Engine may be called between one and the next.
+func (e *Engine) Streams() iter.Seq[StreamStatus] {
+	return func(yield func(StreamStatus) bool) {
+		for s := range e.streams.all() {
+			now := e.clock.Listening
+			if !yield(StreamStatus{
+				Device: s.device, Topic: s.topic, Readings: s.readings, Newest: s.newest, Watermark: s.watermark(),
+				Lag: s.expected(now) - s.watermark(), ClockError: s.clockError, WorstLateness: s.worstLateness,
+				Quiet: now - s.heardAt, Idle: s.idle(now), Waiting: int(s.queue.count),
+			}) {
+				return
+			}
+		}
+	}
+}
+
+// Alarms lists the raised alarms in no order. The Engine may be called between one and the next.
+func (e *Engine) Alarms() iter.Seq[AlarmStatus] {
+	return func(yield func(AlarmStatus) bool) {
+		for _, r := range e.rules.all {
+			if r.raised == 0 {
+				continue
+			}
+			for _, k := range r.keys {
+				if a := k.alarm; a != nil && !yield(AlarmStatus{a.alert, a.disposal == announced, a.acknowledged}) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -1,5 +1,12 @@
 package detect
 
+import (
+	"fmt"
+
+	"edgecep/detect/expr"
+	"edgecep/detect/nfa"
+)
+
 // Action is what happened to a reading or a rule's key.
 type Action string
 
@@ -34,4 +41,41 @@ type Observer struct {
 	Trace func(Trace)
 	// Reading is called for each reading that is accepted, with its corrected time. It must keep no reference.
 	Reading func(device string, time Micros, reading *Reading)
+}
+
+func (e *Engine) trace(r *rule, key string, time Micros, action Action, detail func() string) {
+	if e.observer.Trace == nil {
+		return
+	}
+	text := detail()
+	if e.assuming {
+		text += " (in assumed time: the device is idle)"
+	}
+	e.observer.Trace(Trace{Rule: r.Name, Key: key, Time: time, Action: action, Detail: text})
+}
+
+func (e *Engine) traceStream(s *stream, time Micros, action Action, detail func() string) {
+	if e.observer.Trace != nil {
+		e.observer.Trace(Trace{Key: s.device, Time: time, Action: action, Detail: detail()})
+	}
+}
+
+// traceIgnored says why a reading started nothing.
+func (e *Engine) traceIgnored(r *rule, key string, in *nfa.Input) {
+	if r.Sequence == nil && r.For == nil {
+		return
+	}
+	e.trace(r, key, in.Time, ActionIgnored, func() string {
+		first := r.conditions()[0]
+		if first.UsesAggregates() {
+			return "it starts no match"
+		}
+		return verdict(first, in.Env)
+	})
+}
+
+// verdict says what a condition came to, and from which values.
+func verdict(c *expr.Condition, env *expr.Env) string {
+	truth := [...]string{expr.False: "false", expr.True: "true", expr.Unknown: "unknown"}[c.Eval(env)]
+	return fmt.Sprintf("%s is %s (%s)", c, truth, c.Explain(env))
 }

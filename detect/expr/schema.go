@@ -92,3 +92,6 @@ func (s *Schema) Tagged(tag uint32) (Slot, bool) {
 	slot, ok := s.byTag[tag]
 	return slot, ok
 }
+
+// Uses returns the ways in which the configuration uses a field.
+func (s *Schema) Uses(slot Slot) Use { return s.uses[slot] }

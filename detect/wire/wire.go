@@ -99,14 +99,14 @@ func Slice[S ~[]T, T any](c *Codec, s *S, item func(*T)) {
 func Optional[T any](c *Codec, p **T, item func(*T)) {
 	present := *p != nil
 	c.Bool(&present)
-	if !present {
-		*p = nil
-		return
-	}
 	if c.reading {
-		*p = new(T)
+		if *p = nil; present {
+			*p = new(T)
+		}
 	}
-	item(*p)
+	if present {
+		item(*p)
+	}
 }
 
 // Bool codes up to 32 booleans, a few to a byte.
@@ -118,8 +118,8 @@ func (c *Codec) Bool(flags ...*bool) {
 		}
 	}
 	Int(c, &bits)
-	for i, flag := range flags {
-		*flag = bits&(1<<i) != 0
+	for i := 0; c.reading && i < len(flags); i++ {
+		*flags[i] = bits&(1<<i) != 0
 	}
 }
 
@@ -144,8 +144,9 @@ func (c *Codec) Uint64(v *uint64) {
 // Float codes a number exactly.
 func (c *Codec) Float(v *float64) {
 	bits := math.Float64bits(*v)
-	c.Uint64(&bits)
-	*v = math.Float64frombits(bits)
+	if c.Uint64(&bits); c.reading {
+		*v = math.Float64frombits(bits)
+	}
 }
 
 // String codes text.

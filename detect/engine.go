@@ -1,0 +1,148 @@
+// Package detect turns readings into alerts. It does no I/O, reads no clock and starts no goroutine, so the same
+// calls always give the same alerts.
+//
+// A reading passes three stages. Its stream drops repeats, corrects its time and puts it in order. Each rule that can
+// see it then offers it to one key's matcher. What a matcher finds goes through the alarm stage, which may hold it back.
+package detect
+
+import "edgecep/detect/expr"
+
+// Engine holds all state. It is not safe for concurrent use.
+type Engine struct {
+	config  *Config
+	gateway string
+	// salt keeps ids apart from those given before the state was lost.
+	salt uint64
+
+	gatewayClock
+	streams streamTable
+	rules   ruleTable
+	mutes   []Mute
+	orphans []orphan
+
+	streamTimers agenda[*stream]
+	keyTimers    agenda[*key]
+	digestTimers agenda[*rule]
+	// waiting counts the readings in all queues.
+	waiting int
+	// assuming is set while an idle stream's assumed time, not a watermark, passes deadlines.
+	assuming bool
+
+	// arrived says which fields have come, and sinceStart how many readings, since the Engine was made.
+	arrived                []bool
+	sinceStart, diagnoseAt int64
+
+	saveState
+	changes  changeLog
+	counters Counters
+	output   Output
+	observer Observer
+	rows     rows
+	texts    textCache
+	// These are reused, so that an ordinary reading allocates nothing.
+	incoming, released, merged reading
+}
+
+// New returns an Engine with no history. The gateway's name goes into every alert and its id.
+func New(config *Config, gateway string) *Engine {
+	return Restore(config, gateway, nil)
+}
+
+// Observe sets who watches the Engine's decisions.
+func (e *Engine) Observe(observer Observer) { e.observer = observer }
+
+// Reseed makes later ids differ from all that a lost state could have given.
+func (e *Engine) Reseed(salt uint64) {
+	e.salt = salt
+	e.changes.raise(Urgent)
+}
+
+// Receive takes one message at the time of the last Advance.
+func (e *Engine) Receive(m *Message) {
+	e.standingIn = m.NoArrival
+	e.catchUp()
+	if len(m.Readings) == 0 || e.dropRepeatedMessage(m) {
+		return
+	}
+	for i := range m.Readings {
+		in := &m.Readings[i]
+		s := e.streamFor(m, in.Device)
+		if s == nil {
+			continue
+		}
+		s.lastMessage = m.Hash
+		e.changes.streams.add(s)
+		r := e.adopt(s, m, in)
+		if e.dropRepeat(s, in, r) {
+			continue
+		}
+		e.counters.Readings++
+		e.place(s, in, r)
+		e.armStream(s)
+		e.diagnoseRules()
+	}
+}
+
+// adopt copies a caller's reading into memory that the Engine owns, good until the next one.
+func (e *Engine) adopt(s *stream, m *Message, in *Reading) *reading {
+	r := &e.incoming
+	*r = reading{
+		device: s.device, profile: s.profile, time: in.Time, arrived: e.clock.Listening,
+		hash:     uint32(mix(in.Hash, uint64(in.Time))),
+		retained: m.Retained, backlog: m.Backlog, sorted: m.Sorted,
+		fields: append(r.fields[:0], in.Fields...),
+	}
+	for i := range r.fields {
+		e.arrived[r.fields[i].Slot] = true
+		if value := &r.fields[i].Value; value.Kind == expr.KindText {
+			value.Text = intern(&e.texts, value.Text)
+		}
+	}
+	return r
+}
+
+// Take returns the work that has built up since the last call. It is valid until the Engine's next call.
+func (e *Engine) Take() Output {
+	out := e.output
+	e.output = Output{Alerts: out.Alerts[:0], Alarms: out.Alarms[:0], Notices: out.Notices[:0]}
+	return out
+}
+
+// Finish ends a replay: waiting readings are released, and with drain every pending match and window runs out.
+func (e *Engine) Finish(drain bool) {
+	e.catchUp()
+	for len(e.streamTimers) > 0 {
+		s := e.streamTimers.pop()
+		e.changes.streams.add(s)
+		e.releaseHeldAtEnd(s)
+		e.release(s, Never)
+		e.wakeWaiters(s, s.watermark())
+		e.streamTimers.remove(&s.timer)
+	}
+	for _, r := range e.rules.all {
+		for _, k := range r.sortedKeys() {
+			e.finishKey(k, drain)
+		}
+		if drain {
+			e.sendDigest(r)
+		}
+	}
+}
+
+func (e *Engine) finishKey(k *key, drain bool) {
+	if k.rule.Silence != nil {
+		return
+	}
+	if k.merge != nil {
+		e.releaseMerged(k, Never)
+	}
+	if drain {
+		taken := k.time
+		for k.matcher != nil && k.matcher.deadline() != Never {
+			e.pass(k, k.matcher.deadline())
+		}
+		// A later run may go on from this state, with readings older than the deadlines just passed.
+		k.time = taken
+	}
+	e.settle(k)
+}

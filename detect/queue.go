@@ -1,0 +1,155 @@
+package detect
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+
+	"edgecep/detect/expr"
+)
+
+// queue holds one stream's waiting readings in time order. They are packed into bytes because a gateway may have
+// several for each of 100,000 devices, which the garbage collector then need not visit.
+type queue struct {
+	data  []byte
+	start int32
+	count int32
+}
+
+// A record is a header, the fields, and its size again so that the queue can be walked from either end.
+const (
+	timeOffset    = 0
+	arrivedOffset = 8
+	hashOffset    = 16
+	sizeOffset    = 20
+	headerSize    = 24
+	trailerSize   = 4
+	fieldSize     = 11
+	// approximateBit shares a word with the size.
+	approximateBit = 1 << 31
+)
+
+var le = binary.LittleEndian
+
+type record []byte
+
+func (r record) time() Micros    { return Micros(le.Uint64(r[timeOffset:])) }
+func (r record) arrived() Micros { return Micros(le.Uint64(r[arrivedOffset:])) }
+func (r record) hash() uint32    { return le.Uint32(r[hashOffset:]) }
+func (r record) size() int       { return int(le.Uint32(r[sizeOffset:]) &^ approximateBit) }
+
+// first returns the oldest reading; the queue must not be empty.
+func (q *queue) first() record { return q.data[q.start:] }
+
+// before returns the offset of the record that ends at end.
+func (q *queue) before(end int) int { return end - int(le.Uint32(q.data[end-trailerSize:])) }
+
+func (q *queue) push(r *reading, fields []expr.Field) {
+	size := headerSize + len(fields)*fieldSize + trailerSize
+	for i := range fields {
+		if fields[i].Value.Kind == expr.KindText {
+			size += 4 + len(fields[i].Value.Text)
+		}
+	}
+	q.makeRoom(size)
+	end, arrived := len(q.data), r.arrived
+	at := end
+	for at > int(q.start) && record(q.data[q.before(at):]).time() > r.time {
+		at = q.before(at)
+		// It must leave before the newer ones that came first, so the first record is always the first due.
+		arrived = min(arrived, record(q.data[at:]).arrived())
+	}
+	q.data = q.data[:end+size]
+	copy(q.data[at+size:], q.data[at:end])
+	pack(q.data[at:at+size], r, arrived, fields)
+	q.count++
+}
+
+func (q *queue) makeRoom(size int) {
+	if len(q.data)+size <= cap(q.data) {
+		return
+	}
+	live := q.data[q.start:]
+	// Sliding down is free for a short queue; a long one must gain enough by it to stay linear.
+	if len(live)+size > cap(q.data) || len(live) > 1024 && int(q.start) < len(live)/4 {
+		q.data = slices.Grow([]byte(nil), len(live)+len(live)/4+size)
+	}
+	q.data, q.start = append(q.data[:0], live...), 0
+}
+
+func pack(to []byte, r *reading, arrived Micros, fields []expr.Field) {
+	size := uint32(len(to))
+	le.PutUint32(to[size-trailerSize:], size)
+	if r.approximate {
+		size |= approximateBit
+	}
+	le.PutUint64(to[timeOffset:], uint64(r.time))
+	le.PutUint64(to[arrivedOffset:], uint64(arrived))
+	le.PutUint32(to[hashOffset:], r.hash)
+	le.PutUint32(to[sizeOffset:], size)
+	to = to[headerSize:]
+	for i := range fields {
+		value := &fields[i].Value
+		le.PutUint16(to, uint16(fields[i].Slot))
+		to[2] = byte(value.Kind)
+		le.PutUint64(to[3:], math.Float64bits(value.Num))
+		to = to[fieldSize:]
+		if value.Kind == expr.KindText {
+			le.PutUint32(to, uint32(len(value.Text)))
+			to = to[4+copy(to[4:], value.Text):]
+		}
+	}
+}
+
+func (r record) unpack(s *stream, texts *textCache, into *reading) {
+	fields := into.fields[:0]
+	for from := r[headerSize : r.size()-trailerSize]; len(from) > 0; {
+		value := expr.Value{Kind: expr.Kind(from[2]), Num: math.Float64frombits(le.Uint64(from[3:]))}
+		slot := expr.Slot(le.Uint16(from))
+		from = from[fieldSize:]
+		if value.Kind == expr.KindText {
+			end := 4 + le.Uint32(from)
+			value.Text, from = intern(texts, []byte(from[4:end])), from[end:]
+		}
+		fields = append(fields, expr.Field{Slot: slot, Value: value})
+	}
+	*into = reading{
+		device: s.device, profile: s.profile, time: r.time(), arrived: r.arrived(), hash: r.hash(),
+		approximate: le.Uint32(r[sizeOffset:])&approximateBit != 0, fields: fields,
+	}
+}
+
+// dropFirst gives back the memory of a burst once the queue is empty.
+func (q *queue) dropFirst() {
+	q.start += int32(q.first().size())
+	if q.count--; q.count == 0 {
+		q.data, q.start = q.data[:0], 0
+		if cap(q.data) > 4096 {
+			q.data = nil
+		}
+	}
+}
+
+// has reports whether a reading with this time and hash is waiting.
+func (q *queue) has(time Micros, hash uint32) bool {
+	for at := len(q.data); at > int(q.start); {
+		at = q.before(at)
+		r := record(q.data[at:])
+		if r.time() < time {
+			break
+		}
+		if r.hash() == hash {
+			return true
+		}
+	}
+	return false
+}
+
+func (q *queue) all() iter.Seq[record] {
+	return func(yield func(record) bool) {
+		for rest := record(q.data[q.start:]); len(rest) > 0 && yield(rest); {
+			rest = rest[rest.size():]
+		}
+	}
+}

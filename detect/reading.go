@@ -1,0 +1,81 @@
+package detect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"edgecep/detect/expr"
+)
+
+// reading is a Reading whose text the Engine owns.
+type reading struct {
+	device  string
+	profile *profile
+	time    Micros
+	// arrived is a listening time.
+	arrived Micros
+	hash    uint32
+	// approximate says that the time was corrected, and jumped that it is far ahead of the one before.
+	approximate, jumped       bool
+	retained, backlog, sorted bool
+	fields                    []expr.Field
+}
+
+func (r *reading) clone() *reading {
+	kept := *r
+	kept.fields = slices.Clone(r.fields)
+	return &kept
+}
+
+func (r *reading) value(slot expr.Slot) expr.Value {
+	if slot == expr.DeviceSlot {
+		return expr.Value{Kind: expr.KindText, Num: math.NaN(), Text: r.device}
+	}
+	for i := range r.fields {
+		if r.fields[i].Slot == slot {
+			return r.fields[i].Value
+		}
+	}
+	return expr.Value{}
+}
+
+// textCache spares an allocation for text that was seen lately, such as a site's name or a state.
+type textCache [512]string
+
+func intern[T string | []byte](cache *textCache, text T) string {
+	hash := uint32(len(text))
+	for i := range len(text) {
+		hash = hash*31 + uint32(text[i])
+	}
+	entry := &cache[hash%uint32(len(cache))]
+	if *entry != string(text) {
+		*entry = string(append([]byte(nil), text...))
+	}
+	return *entry
+}
+
+// mix folds a number into a hash. Ids and saved state depend on its results.
+func mix(hash, n uint64) uint64 {
+	hash = (hash ^ n) * 0x9e3779b97f4a7c15
+	hash = (hash ^ hash>>32) * 0xd6e8feb86659fd93
+	return hash ^ hash>>32
+}
+
+func mixText(hash uint64, text string) uint64 { return mix(hash, xxhash.Sum64String(text)) }
+
+func mixValue(hash uint64, value expr.Value) uint64 {
+	if value.Kind == expr.KindText {
+		return mixText(hash, value.Text)
+	}
+	return mix(hash, math.Float64bits(value.Num))
+}
+
+// hashFields does not depend on the order of the fields.
+func hashFields(schema *expr.Schema, fields []expr.Field) (sum uint64) {
+	for _, field := range fields {
+		sum += mixValue(uint64(schema.Tag(field.Slot)), field.Value)
+	}
+	return sum
+}

@@ -1,0 +1,197 @@
+package detect
+
+import (
+	"fmt"
+	"slices"
+
+	"edgecep/detect/expr"
+	"edgecep/detect/nfa"
+	"edgecep/detect/window"
+	"edgecep/detect/wire"
+)
+
+type windowPattern struct {
+	*Window
+	program *window.Program
+	sight   expr.Sight
+	// needsBaseline is set if the rule compares a window's newest part with the rest.
+	needsBaseline bool
+	// extras are shown from the window's last reading.
+	extras []expr.Slot
+}
+
+func newWindowPattern(spec *Rule, schema *expr.Schema) *windowPattern {
+	shape, extras := spec.Window.Shape, spec.extras()
+	slices.Sort(extras)
+	return &windowPattern{
+		Window: spec.Window, program: window.NewProgram(shape), sight: expr.NewSight(schema, spec.conditions()...),
+		needsBaseline: slices.ContainsFunc(shape.Aggregates, func(a expr.Aggregate) bool { return a.Newest > 0 }),
+		extras:        slices.Compact(extras),
+	}
+}
+
+func (p *windowPattern) canStart(in *nfa.Input) bool { return p.sight.Sees(in.Own) }
+func (p *windowPattern) fingerprint() uint64         { return p.Shape.Fingerprint() }
+func (p *windowPattern) publishesOnTime() bool       { return true }
+
+func (p *windowPattern) newMatcher() matcher {
+	return &windows{pattern: p, began: Never, blindFrom: Never, blindTo: beforeAll, doubtAt: beforeAll}
+}
+
+// windows is one key's open windows, and the run of closed ones that met the condition.
+type windows struct {
+	pattern *windowPattern
+	state   window.State
+	// hits holds the ends of the windows that count towards `times`.
+	hits           []Micros
+	began, lastEnd Micros
+	// Windows that overlap the time from blindFrom to blindTo are not judged; those that hold doubtAt are approximate.
+	blindFrom, blindTo, doubtAt Micros
+	last                        *nfa.Event
+}
+
+func (w *windows) deadline() Micros { return w.pattern.program.Deadline(&w.state) }
+func (w *windows) doubt(now Micros) { w.doubtAt = now }
+
+func (w *windows) len() int {
+	if w.state.Empty() {
+		return 0
+	}
+	return 1
+}
+
+func (w *windows) spent() bool {
+	return w.state.Empty() && len(w.hits) == 0 && !w.pattern.needsBaseline && w.blindTo < w.lastEnd
+}
+
+func (w *windows) shift(now, by Micros) {
+	*w = windows{pattern: w.pattern, began: Never, blindFrom: beforeAll, blindTo: now + by - 1, doubtAt: beforeAll, lastEnd: beforeAll}
+}
+
+func (w *windows) blind(from, to Micros) {
+	if w.blindTo >= min(from, w.deadline())-w.pattern.Shape.Size {
+		from = min(from, w.blindFrom)
+	}
+	w.blindFrom, w.blindTo = from, to
+}
+
+func (w *windows) clone() matcher {
+	copied := *w
+	copied.state, copied.hits = w.state.Clone(), slices.Clone(w.hits)
+	return &copied
+}
+
+func (w *windows) code(c *wire.Codec) {
+	w.pattern.program.Code(&w.state, c)
+	wire.Slice(c, &w.hits, func(end *Micros) { wire.Int(c, end) })
+	for _, time := range []*Micros{&w.began, &w.lastEnd, &w.blindFrom, &w.blindTo, &w.doubtAt} {
+		wire.Int(c, time)
+	}
+	codeEvent(c, &w.last)
+}
+
+func (w *windows) take(e *Engine, k *key, in *nfa.Input) {
+	if !w.pattern.sight.Sees(in.Own) {
+		return
+	}
+	w.pattern.program.Add(&w.state, in.Time, in.Env.Row, in.Approximate)
+	w.began = min(w.began, in.Time)
+	if len(w.pattern.extras) > 0 {
+		w.last = event(in)
+	}
+	e.changed(k, Matters)
+}
+
+func (w *windows) pass(e *Engine, k *key, _ Micros) {
+	p := w.pattern
+	closed := p.program.Close(&w.state)
+	if p.Consecutive && p.Shape.Gap == 0 && closed.End != w.lastEnd+p.Shape.Slide {
+		w.hits = nil
+	}
+	w.lastEnd = closed.End
+	if w.skips(e, k, &closed) {
+		w.hits = nil
+		return
+	}
+	env := &expr.Env{Thresholds: e.thresholdsOf(k), Aggregates: closed.Values, Time: closed.End, Zone: e.config.Zone}
+	condition := p.When
+	if k.alarm != nil {
+		condition = k.rule.Clear
+	}
+	met := condition.Eval(env) == expr.True
+	e.trace(k.rule, k.name, closed.End, ActionWindow, func() string { return verdict(condition, env) })
+	switch {
+	case k.alarm != nil:
+		if met && e.firstTime(k, assumption{time: closed.End}) {
+			e.resolve(k, w.finding(e, &closed))
+		}
+	case w.count(closed.End, met):
+		e.found(k, w.finding(e, &closed))
+	}
+}
+
+func (w *windows) skips(e *Engine, k *key, closed *window.Closed) bool {
+	switch {
+	case closed.End > w.blindFrom && closed.Start <= w.blindTo:
+		if !e.assuming {
+			e.noticeWindowSkipped(k, "the true times of some of its readings are lost")
+		}
+	case w.pattern.needsBaseline && closed.Start < w.began && w.pattern.Shape.Gap == 0:
+		e.trace(k.rule, k.name, closed.End, ActionIgnored, func() string { return "the window began before the first reading" })
+	case k.rule.IsAlarm() && closed.End <= k.guess.decidedUpTo():
+		// Assumed time has already raised or cleared the alarm as of a later window.
+	default:
+		if closed.Truncated {
+			e.Notify(NoticeDistinctLimit, 1, func() string {
+				return fmt.Sprintf("rule %q, key %q: distinct stopped counting at %d", k.rule.Name, k.name, window.MaxDistinct)
+			})
+		}
+		return false
+	}
+	return true
+}
+
+// count adds a judged window to the run, and reports whether that completes it.
+func (w *windows) count(end Micros, met bool) bool {
+	p := w.pattern
+	for p.Within > 0 && len(w.hits) > 0 && end-w.hits[0] >= p.Within {
+		w.hits = w.hits[1:]
+	}
+	if met {
+		w.hits = append(w.hits, end)
+	}
+	complete := met && len(w.hits) >= p.Times
+	if complete || !met && p.Consecutive {
+		w.hits = nil
+	}
+	return complete
+}
+
+func (w *windows) finding(e *Engine, closed *window.Closed) *finding {
+	found := &finding{at: closed.End, shown: closed.End, approximate: closed.Approximate || closed.Start <= w.doubtAt}
+	for i, aggregate := range w.pattern.Shape.Aggregates {
+		found.values = append(found.values, NamedValue{aggregate.Text, closed.Values[i]})
+	}
+	if w.last != nil {
+		last := reading{device: w.last.Device, fields: w.last.Fields}
+		for _, slot := range w.pattern.extras {
+			found.values = append(found.values, NamedValue{e.config.Schema.Name(slot), last.value(slot)})
+		}
+	}
+	return found
+}
+
+// thresholdsOf returns the thresholds for a window, which may hold many devices' readings: those that match its key.
+func (e *Engine) thresholdsOf(k *key) []expr.Value {
+	if k.rule.byDevice && k.stream != nil {
+		return k.stream.profile.thresholds
+	}
+	return e.profileFor(-1, k.name).thresholds
+}
+
+func (e *Engine) noticeWindowSkipped(k *key, why string) {
+	e.Notify(NoticeWindowSkipped, 1, func() string {
+		return fmt.Sprintf("rule %q, key %q: a window was not judged, because %s", k.rule.Name, k.name, why)
+	})
+	e.trace(k.rule, k.name, k.time, ActionIgnored, func() string { return "a window was not judged, because " + why })
+}
