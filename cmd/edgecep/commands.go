@@ -22,8 +22,18 @@ Exit status: 0 success, 1 failure while running, 2 bad configuration or usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newInitCommand(),
 		newCheckCommand(),
 		newTestCommand(),
+		newReplayCommand(),
+		newWatchCommand(),
+		newDemoCommand(),
+		newStatusCommand(),
+		newAckCommand(),
+		newMuteCommand(),
+		newUnmuteCommand(),
+		newForgetCommand(),
+		newLogLevelCommand(),
 		newVersionCommand(),
 	)
 	return root
