@@ -80,14 +80,14 @@ type Device struct {
 	Waiting       int     `json:"waiting"`
 }
 
-// ReadOverview asks a Source for its totals alone.
-func ReadOverview(ctx context.Context, source Source) (overview Overview, err error) {
+// ReadOverview asks an agent for its totals alone.
+func ReadOverview(ctx context.Context, source Inspector) (overview Overview, err error) {
 	err = source.Inspect(ctx, func(agent Agent, engine Engine) { overview = NewOverview(agent, engine.Summary()) })
 	return overview, err
 }
 
-// Collect reads a Report. Only copying is done in the Source's time; filtering and sorting are done in the caller's.
-func Collect(ctx context.Context, source Source, query Query) (*Report, error) {
+// Collect reads a Report. Only copying is done in the agent's time; filtering and sorting are done in the caller's.
+func Collect(ctx context.Context, source Inspector, query Query) (*Report, error) {
 	overview, err := ReadOverview(ctx, source)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func Collect(ctx context.Context, source Source, query Query) (*Report, error) {
 	return report, nil
 }
 
-func (r *Report) collectAlarms(ctx context.Context, source Source, query Query) error {
+func (r *Report) collectAlarms(ctx context.Context, source Inspector, query Query) error {
 	list := shortlist[detect.AlarmStatus]{limit: query.Limit, compare: mostPressing}
 	err := walk(ctx, source, Engine.Alarms, func(alarm detect.AlarmStatus) {
 		if !query.concerns(alarm.Alert) {
@@ -124,7 +124,7 @@ func (r *Report) collectAlarms(ctx context.Context, source Source, query Query) 
 	return err
 }
 
-func (r *Report) collectDevices(ctx context.Context, source Source, query Query) error {
+func (r *Report) collectDevices(ctx context.Context, source Inspector, query Query) error {
 	list := shortlist[Device]{limit: query.Limit, compare: quietest}
 	if query == (Query{}) {
 		list.items = make([]Device, 0, r.Streams) // Growing it would double the peak.
@@ -200,7 +200,7 @@ func byName(a, b Device) int {
 }
 
 // walk visits the items of one of the engine's lists, borrowing the engine for a slice at a time.
-func walk[T any](ctx context.Context, source Source, list func(Engine) iter.Seq[T], visit func(T)) error {
+func walk[T any](ctx context.Context, source Inspector, list func(Engine) iter.Seq[T], visit func(T)) error {
 	var engine Engine
 	next, stop := iter.Pull(func(yield func([]T) bool) {
 		slice := make([]T, 0, sliceLength)

@@ -8,10 +8,15 @@ import (
 	"edgecep/detect"
 )
 
-// Source is an agent, running or stopped. Its methods may be called from any goroutine, and fail once it has ended.
-type Source interface {
+// Inspector is an agent, running or stopped, that can be looked at.
+type Inspector interface {
 	// Inspect calls look between two messages. When it returns, look has finished or will never be called.
 	Inspect(ctx context.Context, look func(Agent, Engine)) error
+}
+
+// Source is a running agent. Its methods may be called from any goroutine, and fail once it has ended.
+type Source interface {
+	Inspector
 	// Execute applies a command, and returns once its effect and the alerts that it caused are saved.
 	Execute(ctx context.Context, command Command) (Result, error)
 	SetLogLevel(level slog.Level)

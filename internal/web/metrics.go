@@ -13,7 +13,7 @@ import (
 )
 
 // writeMetrics labels by rule and by kind of notice, never by device, so devices cannot add series.
-func writeMetrics(out *bufio.Writer, request *http.Request, source status.Source) error {
+func writeMetrics(out *bufio.Writer, request *http.Request, source status.Inspector) error {
 	report, err := status.Collect(request.Context(), source, status.Query{Limit: 1})
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ const pageHead = `<!doctype html>
 <style>%s</style>
 `
 
-func writePage(out *bufio.Writer, r *http.Request, source status.Source) error {
+func writePage(out *bufio.Writer, r *http.Request, source status.Inspector) error {
 	search := strings.TrimSpace(r.FormValue("device"))
 	query := status.Query{Limit: pageRows}
 	if search != "" {

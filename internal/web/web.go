@@ -21,7 +21,7 @@ import (
 const answerTimeout = 10 * time.Second
 
 // Start serves on HOST:PORT until stop is called.
-func Start(address string, source status.Source, logger *slog.Logger) (stop func()) {
+func Start(address string, source status.Inspector, logger *slog.Logger) (stop func()) {
 	logger = logger.With("http", address)
 	return serve.Start(func() (net.Listener, error) {
 		listener, err := net.Listen("tcp", address)
@@ -32,7 +32,7 @@ func Start(address string, source status.Source, logger *slog.Logger) (stop func
 	}, routes(source), logger)
 }
 
-func routes(source status.Source) http.Handler {
+func routes(source status.Inspector) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", view{source, "text/html", writePage})
 	mux.Handle("GET /metrics", view{source, "text/plain; version=0.0.4", writeMetrics})
@@ -42,9 +42,9 @@ func routes(source status.Source) http.Handler {
 
 // view is one path. Its function writes nothing before it has what it needs, so that its error can be the answer.
 type view struct {
-	source      status.Source
+	source      status.Inspector
 	contentType string
-	write       func(out *bufio.Writer, r *http.Request, source status.Source) error
+	write       func(out *bufio.Writer, r *http.Request, source status.Inspector) error
 }
 
 func (v view) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +63,7 @@ func (v view) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = out.Flush() // Nobody is left to tell.
 }
 
-func writeHealth(out *bufio.Writer, r *http.Request, source status.Source) error {
+func writeHealth(out *bufio.Writer, r *http.Request, source status.Inspector) error {
 	overview, err := status.ReadOverview(r.Context(), source)
 	if err != nil {
 		return err
