@@ -80,18 +80,11 @@ func (b Broker) tlsConfig(host string) (*tls.Config, error) {
 
 // explainTLS says what an installer can do about a failed handshake.
 func explainTLS(err error, now time.Time) error {
-	var failed *tls.CertificateVerificationError
 	var invalid x509.CertificateInvalidError
 	switch {
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
 		return explainDates(invalid.Cert, now)
-	case errors.As(err, new(x509.UnknownAuthorityError)) && errors.As(err, &failed):
-		// An authority that is not yet valid is reported as an unknown one.
-		for _, certificate := range failed.UnverifiedCertificates {
-			if now.Before(certificate.NotBefore) {
-				return explainDates(certificate, now)
-			}
-		}
+	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return fmt.Errorf("the broker's certificate is not signed by a trusted authority; check mqtt.ca: %w", err)
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return fmt.Errorf("the broker does not speak TLS on this port: %w", err)

@@ -54,6 +54,8 @@ const (
 	Confirmed
 	// Answered says that the broker has answered the latest Probe.
 	Answered
+	// Alive says that the broker has answered a routine ping.
+	Alive
 	// Disconnected carries the Err that ended a connection.
 	Disconnected
 	// Unreachable carries the Err of an attempt to connect.

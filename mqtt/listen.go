@@ -71,7 +71,7 @@ func (l *listening) handle(event Event) error {
 		if !l.began {
 			return event.Err
 		}
-	case Confirmed, Answered:
+	case Confirmed, Answered, Alive:
 	}
 	return nil
 }

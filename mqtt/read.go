@@ -107,15 +107,15 @@ func (c *conn) noteAnswer(kind byte) {
 	if kind != packets.Pubrel {
 		c.owed = max(c.owed-1, 0)
 	}
-	if kind != packets.Pingresp {
+	if kind != packets.Pingresp || c.closing {
 		return
 	}
-	c.pings = max(c.pings-1, 0)
-	if c.probe > 0 && !c.closing {
-		if c.probe--; c.probe == 0 {
-			c.inbox.post(Event{Kind: Answered})
-		}
+	event := Event{Kind: Alive}
+	if c.probe == 1 {
+		event.Kind = Answered
 	}
+	c.pings, c.probe = max(c.pings-1, 0), max(c.probe-1, 0)
+	c.inbox.post(event)
 }
 
 // readMessage reads the rest of a PUBLISH, of length bytes, and waits while the inbox is full.
