@@ -34,6 +34,7 @@ Exit status: 0 success, 1 failure while running, 2 bad configuration or usage.`,
 		newUnmuteCommand(),
 		newForgetCommand(),
 		newLogLevelCommand(),
+		newRunCommand(),
 		newVersionCommand(),
 	)
 	return root

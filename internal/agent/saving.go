@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"edgecep/detect"
+	"edgecep/mqtt"
+)
+
+// Commits wear the flash, so each waits as long as the promises allow.
+const (
+	// holdLimit is the longest that a reading which could matter goes unsaved, and urgentLimit one that touched a match.
+	holdLimit   = 5 * detect.Second
+	urgentLimit = detect.Second
+	// commitAllowance is the part of those limits that is left for the commit itself.
+	commitAllowance = 250 * detect.Millisecond
+	// alertSpacing lets alerts that come thick and fast share commits. A lone one does not wait.
+	alertSpacing = 12 * detect.Millisecond
+	// listeningLimit is how much listening time a crash may take while something is being timed.
+	listeningLimit = detect.Minute
+
+	firstSaveRetry, lastSaveRetry = detect.Second, 30 * detect.Second
+)
+
+// saving decides when to commit and what to acknowledge.
+type saving struct {
+	// unacknowledged is in order of arrival.
+	unacknowledged []heldMessage
+	receipts       []mqtt.Receipt
+	window         window
+
+	// level is what the engine has unsaved, since is when the oldest of that arrived, and waitingFrom is that as
+	// listening time while it only waits.
+	level              detect.Unsaved
+	since, waitingFrom detect.Micros
+	urgentSince        detect.Micros
+
+	lastCommit, savedListening detect.Micros
+	// failure is why the last commit failed.
+	failure        error
+	retryAt, retry detect.Micros
+}
+
+type heldMessage struct {
+	receipt   mqtt.Receipt
+	listening detect.Micros
+}
+
+func newSaving() saving {
+	return saving{since: detect.Never, waitingFrom: detect.Never, urgentSince: detect.Never}
+}
+
+func (s *saving) hold(receipt mqtt.Receipt, listening, now detect.Micros) {
+	if receipt.QoS > 0 {
+		s.unacknowledged = append(s.unacknowledged, heldMessage{receipt, listening})
+		s.window.arrived(now, len(s.unacknowledged))
+	}
+}
+
+// saveAndAcknowledge acknowledges no message before whatever it changed is on disk, as long as the disk works.
+func (l *loop) saveAndAcknowledge() {
+	s := &l.saving
+	l.noteUnsaved()
+	switch {
+	case s.failure != nil:
+		l.release()
+		l.acknowledgeBefore(detect.Never)
+	case l.queued:
+	case s.level == detect.Clean:
+		l.acknowledgeBefore(detect.Never)
+	case s.level == detect.Waiting:
+		l.acknowledgeBefore(s.waitingFrom)
+	}
+	if l.commitDue() > l.now {
+		return
+	}
+	if s.window.fullAt(len(s.unacknowledged)) <= l.now {
+		s.window.relieved()
+	}
+	l.commit()
+}
+
+// noteUnsaved keeps the ages of what is unsaved.
+func (l *loop) noteUnsaved() {
+	s := &l.saving
+	switch s.level = l.pipeline.Unsaved(); s.level {
+	case detect.Clean:
+		s.since, s.waitingFrom = detect.Never, detect.Never
+	case detect.Waiting:
+		if oldest := l.pipeline.OldestUnsavedWait(); oldest != s.waitingFrom {
+			s.waitingFrom, s.since = oldest, l.now
+			if l.clock.running {
+				s.since = min(l.now, l.clock.uptimeAt(oldest))
+			}
+		}
+	default:
+		s.since = min(s.since, l.now)
+	}
+	if s.level == detect.Urgent || l.outbox.Unsaved() {
+		s.urgentSince = min(s.urgentSince, l.now)
+	}
+}
+
+// commitDue returns the uptime at which to commit, if nothing else happens.
+func (l *loop) commitDue() detect.Micros {
+	s, c := &l.saving, &l.connection
+	held := len(s.unacknowledged)
+	switch {
+	case s.failure != nil:
+		return s.retryAt
+	case l.rewrite, l.queued && c.leaving, held > 0 && c.backlog.betweenRounds(),
+		l.clock.given-s.savedListening >= listeningLimit && l.pipeline.Counting():
+		return l.now
+	}
+	due := s.window.fullAt(held)
+	if l.queued {
+		due = min(due, s.lastCommit+alertSpacing)
+	}
+	if s.urgentSince != detect.Never {
+		due = min(due, s.urgentSince+urgentLimit-commitAllowance)
+	}
+	switch s.level {
+	case detect.Clean:
+		return due
+	case detect.Waiting:
+		// The default wait ends at the same moment, and most readings then turn out to need no saving.
+		return min(due, s.since+holdLimit)
+	default:
+		return min(due, s.since+holdLimit-commitAllowance)
+	}
+}
+
+// commit saves everything, and acknowledges it whether or not that worked: a full disk must not stop the alerts.
+func (l *loop) commit() {
+	s := &l.saving
+	l.collect()
+	l.flushRecording()
+	err := l.save()
+	l.acknowledgeBefore(detect.Never)
+	l.now = l.systemTime().uptime
+	s.level, s.since, s.waitingFrom, s.urgentSince = detect.Clean, detect.Never, detect.Never, detect.Never
+	s.lastCommit, s.savedListening = l.now, l.clock.given
+
+	changed := (err == nil) != (s.failure == nil)
+	if s.failure = err; err != nil {
+		s.retry = min(max(2*s.retry, firstSaveRetry), lastSaveRetry)
+		s.retryAt = l.now + s.retry
+	}
+	if changed {
+		l.reportSaving()
+	}
+}
+
+func (l *loop) reportSaving() {
+	if err := l.saving.failure; err != nil {
+		l.notify(noticeNotSaving, "state is not being saved, so a restart would lose it; rules still run: %v", err)
+	} else {
+		l.saving.retry = 0
+		l.notify(noticeSavingAgain, "state is being saved again")
+	}
+	l.collect()
+	l.noteUnsaved()
+	l.report.urge(l.now)
+}
+
+// acknowledgeBefore acknowledges the messages that arrived before a listening time.
+func (l *loop) acknowledgeBefore(listening detect.Micros) {
+	s := &l.saving
+	s.receipts = s.receipts[:0]
+	for _, held := range s.unacknowledged {
+		if held.listening >= listening {
+			break
+		}
+		s.receipts = append(s.receipts, held.receipt)
+	}
+	if len(s.receipts) > 0 {
+		l.connection.link.Acknowledge(s.receipts)
+		s.unacknowledged = append(s.unacknowledged[:0], s.unacknowledged[len(s.receipts):]...)
+	}
+}

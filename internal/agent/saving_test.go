@@ -1,0 +1,245 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"edgecep/detect"
+	"edgecep/mqtt"
+	"edgecep/persist"
+)
+
+func TestAnAlertIsSavedThenAcknowledgedThenPublished(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.pass(minute)
+	s.history = nil
+	s.read("a", 90)
+	if want := []string{"commit", "acknowledge", "alert"}; !slices.Equal(s.history, want) {
+		t.Errorf("got %q, want %q", s.history, want)
+	}
+}
+
+func TestAPartialMatchIsOnDiskWithinASecondAndNotAcknowledgedBefore(t *testing.T) {
+	s := startSite(t, untimedInput+threeHotRule)
+	s.read("a", 90)
+	s.read("a", 91)
+	s.pass(second)
+	if len(s.history) == 0 || s.history[0] != "commit" || len(s.broker.inFlight) > 0 {
+		t.Fatalf("got %q with %d unacknowledged", s.history, len(s.broker.inFlight))
+	}
+	s.start()
+	s.read("a", 92)
+	s.pass(second)
+	s.expectAlerts("alert a")
+}
+
+func TestAWaitingReadingIsOnDiskWithinFiveSeconds(t *testing.T) {
+	s := startSite(t, "[time]\nout_of_order = \"1m\"\nidle = \"5m\"\n"+timedInput+hotRule)
+	s.read("a", 90)
+	s.pass(5 * second)
+	s.broker.loseSession() // The power cut takes the broker too.
+	s.start()
+	s.pass(2 * minute)
+	s.expectAlerts("alert a")
+}
+
+func TestReadingsThatCannotMatterAreAcknowledgedWithoutWriting(t *testing.T) {
+	for name, input := range map[string]string{"untimed": untimedInput, "timed": timedInput} {
+		t.Run(name, func(t *testing.T) {
+			s := startSite(t, input+threeHotRule)
+			ordinary := func(int) (string, int) { return "a", 20 }
+			s.steady(60, second, ordinary)
+			before := s.disk.commits
+			s.steady(600, second, ordinary)
+			s.pass(6 * second)
+			if commits := s.disk.commits - before; commits > 12 || len(s.broker.inFlight) > 0 {
+				t.Errorf("%d commits in ten minutes, and %d unacknowledged", commits, len(s.broker.inFlight))
+			}
+		})
+	}
+}
+
+func TestAnIdleAgentNeitherWritesNorWakes(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.read("a", 90)
+	s.pass(5 * minute)
+	commits, wakes, published := s.disk.commits, s.wakes, len(s.broker.published)
+	for range 180 {
+		s.pass(10 * second)
+		s.broker.post(mqtt.Event{Kind: mqtt.Alive})
+		s.pump()
+	}
+	if s.disk.commits != commits || s.wakes > wakes+2 || len(s.broker.published) != published {
+		t.Errorf("%d commits, %d wakes and %d publications in half an hour", s.disk.commits-commits, s.wakes-wakes, len(s.broker.published)-published)
+	}
+}
+
+func TestListeningTimeSurvivesACrashWhileASilenceIsTimed(t *testing.T) {
+	s := startSite(t, untimedInput+strings.Replace(silentRule, "5s", "1h", 1))
+	s.read("a", 20)
+	for range 300 {
+		s.pass(10 * second)
+		s.broker.post(mqtt.Event{Kind: mqtt.Alive})
+		s.pump()
+	}
+	if s.disk.commits > 55 {
+		t.Errorf("%d commits in 50 minutes", s.disk.commits)
+	}
+	s.start()
+	s.pass(9 * minute)
+	s.expectAlerts()
+	s.pass(3 * minute)
+	s.expectAlerts("alert a")
+}
+
+const averageRule = "[[rule]]\nname = \"mean\"\nwindow = { size = \"1h\" }\nwhen = \"avg(t) > 80\"\n"
+
+func TestKeepsUpWithASlowDiskWhateverTheWindow(t *testing.T) {
+	for window, perSecond := range map[int]int{1: 25, 10: 250, 20: 500, 100_000: 500} {
+		s := newSite(t, untimedInput+averageRule)
+		s.broker.window, s.disk.delay = window, 30*ms
+		s.start()
+		began := s.time.uptime
+		s.steady(40*perSecond, second/detect.Micros(perSecond), func(i int) (string, int) { return fmt.Sprint(i % 50), i })
+		if took := s.time.uptime - began; s.broker.longestQueue > 300 || took > 41*second || len(s.broker.inFlight) > 300 {
+			t.Errorf("window %d: the broker's queue reached %d, in %d µs", window, s.broker.longestQueue, took)
+		}
+	}
+}
+
+func TestCommitsAreAsRareAsTheWindowAndThePromiseAllow(t *testing.T) {
+	for perSecond, most := range map[int]int{1: 130, 10: 320} {
+		s := startSite(t, untimedInput+averageRule)
+		s.steady(600*perSecond, second/detect.Micros(perSecond), func(i int) (string, int) { return "a", i })
+		if s.disk.commits > most {
+			t.Errorf("%d a second: %d commits in ten minutes", perSecond, s.disk.commits)
+		}
+	}
+}
+
+func TestAMessageSentAgainCountsOnce(t *testing.T) {
+	s := startSite(t, untimedInput+threeHotRule)
+	for range 2 {
+		s.broker.deaf = true
+		s.broker.accept("sensors/a", `{"t":90}`)
+		s.pump()
+		s.pass(second)
+		s.start()
+		s.pass(second)
+	}
+	s.expectAlerts()
+	s.broker.accept("sensors/a", `{"t":90}`)
+	s.pump()
+	s.pass(second)
+	s.expectAlerts("alert a")
+}
+
+func TestPacketIDsOfALostSessionAreForgotten(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule+"times = 2\nwithin = \"1h\"\n")
+	s.broker.accept("sensors/a", `{"t":90}`)
+	s.pump()
+	s.pass(second)
+	s.broker.loseSession()
+	s.start()
+	s.broker.stalled = true
+	s.broker.accept("sensors/a", `{"t":90}`) // the same id and text, first seen with DUP set
+	s.start()
+	s.pass(second)
+	s.expectAlerts("alert a")
+	if s.noticed(noticeSessionLost) != 1 {
+		t.Error("the lost session was not reported")
+	}
+}
+
+func TestAFullDiskStopsOnlySaving(t *testing.T) {
+	for _, fromTheStart := range []bool{false, true} {
+		s := newSite(t, untimedInput+threeHotRule)
+		full := errors.New("no space left on device")
+		if fromTheStart {
+			s.disk.broken = full
+		}
+		s.start()
+		s.disk.broken = full
+		s.steady(5, second, func(i int) (string, int) { return "a", 90 + i })
+		s.expectAlerts("alert a")
+		if problem := s.status().State.Problem; problem != full.Error() || len(s.broker.inFlight) > 0 || s.noticed(noticeNotSaving) != 1 {
+			t.Fatalf("the status says %q, with %d unacknowledged", problem, len(s.broker.inFlight))
+		}
+		s.disk.broken = nil
+		s.pass(lastSaveRetry)
+		if problem := s.status().State.Problem; problem != "" {
+			t.Fatalf("the status still says %q", problem)
+		}
+		s.start()
+		s.read("a", 99)
+		s.pass(second)
+		s.expectAlerts("alert a", "alert a")
+	}
+}
+
+func TestTheClientIDIsSavedBeforeUseAndNamesTheGateway(t *testing.T) {
+	s := newSite(t, untimedInput+hotRule)
+	s.broker.down = true
+	s.start()
+	id := s.broker.options.ClientID
+	s.broker.down = false
+	s.start()
+	if id == "" || s.broker.options.ClientID != id || s.status().Gateway != id {
+		t.Errorf("%q became %q, on gateway %q", id, s.broker.options.ClientID, s.status().Gateway)
+	}
+}
+
+func TestIDsDoNotRepeatAfterDamage(t *testing.T) {
+	s := startSite(t, "gateway = \"g\"\n"+untimedInput+hotRule)
+	began := s.time
+	s.read("a", 90)
+	s.pass(second)
+	s.disk.saved, s.disk.damage, s.time = map[string]string{}, &persist.Damage{Cause: "zeroed"}, began
+	s.start()
+	s.read("a", 90)
+	s.pass(second)
+	if alerts := s.alerts(); len(alerts) != 2 || alerts[0].ID == alerts[1].ID || s.noticed(noticeStateDamaged) != 1 {
+		t.Errorf("got %+v", alerts)
+	}
+}
+
+func TestRingSurvivesWrapsAndRestarts(t *testing.T) {
+	numbered := func(n int) *mqtt.Message {
+		return &mqtt.Message{Topic: "t", Payload: "same", Duplicate: true, Receipt: mqtt.Receipt{ID: uint16(n%65535 + 1), QoS: 1}}
+	}
+	r, disk := new(ring), map[string][]byte{}
+	for n := range 70_000 {
+		m := numbered(n)
+		if m.Duplicate = n%101 == 0 || n > 69_900; r.repeats(m) {
+			t.Fatalf("message %d was taken for a repeat", n)
+		}
+		if n%997 != 0 {
+			continue
+		}
+		for key, value := range r.records(r.saved) {
+			disk[string(key)] = slices.Clone(value)
+		}
+		r = new(ring)
+		for _, value := range disk {
+			r.restore(value)
+		}
+		if !r.repeats(numbered(n)) || !r.repeats(numbered(max(n-8000, 0))) {
+			t.Fatalf("a repeat was missed at %d", n)
+		}
+	}
+}
+
+func FuzzRingBlock(f *testing.F) {
+	f.Add([]byte("\x01abcdef"))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		var r ring
+		r.restore(block)
+		m := &mqtt.Message{Topic: "t", Duplicate: true, Receipt: mqtt.Receipt{ID: 1, QoS: 1}}
+		if r.repeats(m); !r.repeats(m) {
+			t.Error("the ring no longer works")
+		}
+	})
+}

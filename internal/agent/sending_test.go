@@ -1,0 +1,222 @@
+package agent
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"edgecep/detect"
+	"edgecep/internal/status"
+	"edgecep/mqtt"
+)
+
+const alarmRule = hotRule + "clear = \"t < 70\"\n"
+
+func TestAnUnconfirmedAlertIsSentAgainInOrderAlsoAfterACrash(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		s := startSite(t, untimedInput+hotRule)
+		s.broker.deaf = true
+		s.steady(3, second, func(i int) (string, int) { return fmt.Sprint(i), 90 })
+		if crash {
+			s.start()
+		} else {
+			s.broker.disconnect(mqtt.ErrNoAnswer)
+			s.broker.connect()
+			s.pump()
+		}
+		s.pass(second)
+		s.start()
+		s.expectAlerts("alert 0", "alert 1", "alert 2")
+	}
+}
+
+func TestAnAlertThatTheBrokerRefusesHoldsBackNoOther(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.broker.closesAt = func(p mqtt.Publication) bool { return strings.HasSuffix(p.Topic, "/poison") }
+	for _, device := range []string{"a", "poison", "b"} {
+		s.broker.accept("sensors/"+device, `{"t":90}`)
+	}
+	s.pump()
+	s.pass(minute)
+	s.expectAlerts("alert a", "alert b")
+	if s.noticed(noticeUndeliverable) != 1 || s.outbox.Len() != 0 {
+		t.Errorf("%d are still queued; the log says:\n%s", s.outbox.Len(), &s.logged)
+	}
+}
+
+func TestAStatusThatTheBrokerRefusesHoldsBackNoAlert(t *testing.T) {
+	s := newSite(t, untimedInput+hotRule)
+	s.broker.closesAt = func(p mqtt.Publication) bool { return strings.HasPrefix(p.Topic, "edgecep/status/") }
+	s.start()
+	s.read("a", 90)
+	s.pass(minute)
+	s.expectAlerts("alert a")
+}
+
+func TestAFewLostConnectionsCostNoAlert(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	closings := 0
+	s.broker.closesAt = func(p mqtt.Publication) bool {
+		if !strings.HasPrefix(p.Topic, "edgecep/alerts/") {
+			return false
+		}
+		closings++
+		return closings < mostStrikes
+	}
+	s.read("a", 90)
+	s.pass(second)
+	s.expectAlerts("alert a")
+}
+
+func TestAnImpossibleTopicIsReplaced(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule+"topic = \"{device}/hot\"\n")
+	s.read("$SYS", 90)
+	s.pass(second)
+	for _, p := range s.broker.published {
+		if err := mqtt.CheckTopic(p.Topic); err != nil {
+			t.Error(err)
+		}
+	}
+	if len(s.sent("edgecep/alerts/hot/"))+len(s.sent("%24SYS/hot")) != 1 {
+		t.Error("the alert was not published")
+	}
+}
+
+func TestAlarmTopicsFollowTheAlarmAndReturnAfterTheBrokerForgets(t *testing.T) {
+	s := startSite(t, untimedInput+alarmRule)
+	s.read("a", 90)
+	s.read("b", 90)
+	s.pass(second)
+	s.read("b", 60)
+	s.pass(second)
+	if b := s.sent("edgecep/alarms/hot/b"); len(b) != 2 || len(b[0].Payload) == 0 || len(b[1].Payload) > 0 || !b[1].Retain {
+		t.Fatalf("got %+v", b)
+	}
+	s.broker.disconnect(mqtt.ErrClosedByBroker)
+	s.broker.loseSession()
+	s.broker.published = nil
+	s.broker.connect()
+	s.pump()
+	if all := s.sent("edgecep/alarms/"); len(all) != 1 || all[0].Topic != "edgecep/alarms/hot/a" || !all[0].Retain {
+		t.Errorf("got %+v", all)
+	}
+	s.expectAlerts()
+}
+
+func TestAFullQueueCountsWhatItDropsAndStatesEveryAlarmLater(t *testing.T) {
+	s := startSite(t, "[limits]\nqueued_alerts = 10\n"+untimedInput+alarmRule)
+	s.broker.window = 100
+	for i := range 30 {
+		s.broker.accept(fmt.Sprint("sensors/", i), `{"t":90}`)
+	}
+	s.pump()
+	s.pass(minute)
+	if alerts, alarms, dropped := len(s.alerts()), len(s.sent("edgecep/alarms/")), s.noticed(noticeQueueLimit); alerts != 10 || alarms != 30 || dropped != 50 {
+		t.Errorf("%d alerts, %d alarms, %d dropped", alerts, alarms, dropped)
+	}
+}
+
+func TestNoticesAreRateLimitedAndKeepTheirCounts(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	for range 6000 {
+		s.broker.accept("sensors/a", "{junk")
+		s.pump()
+		s.pass(100 * ms)
+	}
+	s.pass(lastNoticePause)
+	notices := decodeAll[publishedNotice](s, "edgecep/notices/")
+	if len(notices) > 12 || s.noticed(notices[0].Kind) != 6000 || strings.Count(s.logged.String(), "notice=") != len(notices) {
+		t.Errorf("got %+v", notices)
+	}
+}
+
+func TestReload(t *testing.T) {
+	s := startSite(t, "[thresholds]\nlimit = 80\n"+untimedInput+strings.Replace(threeHotRule, "80", "limit", 1))
+	s.read("a", 90)
+	s.read("a", 91)
+	good, digest := s.text, s.status().Config.Digest
+
+	s.text += "nonsense"
+	s.turn(s.reload)
+	if config := s.status().Config; config.Digest != digest || config.ReloadError == "" {
+		t.Fatalf("after a bad file: %+v", config)
+	}
+	s.text = strings.NewReplacer("80", "50", "sensors/", "probes/").Replace(good)
+	s.turn(s.reload)
+	s.broker.accept("probes/a", `{"t":60}`)
+	s.pump()
+	s.pass(second)
+	s.expectAlerts("alert a")
+	if config := s.status().Config; config.Digest == digest || config.ReloadError != "" || s.broker.options.Filters[0] != "probes/+" {
+		t.Errorf("after a good file: %+v, following %q", config, s.broker.options.Filters)
+	}
+}
+
+func TestReloadMovesToAnotherBrokerButKeepsItsIdentity(t *testing.T) {
+	s := startSite(t, "[mqtt]\nclient_id = \"one\"\nbroker = \"tcp://127.0.0.1:1\"\n"+untimedInput+hotRule)
+	s.text = strings.NewReplacer(":1", ":2", "one", "two").Replace(s.text)
+	s.turn(s.reload)
+	s.pump()
+	s.read("a", 90)
+	s.pass(second)
+	s.expectAlerts("alert a")
+	if o := s.broker.options; o.Broker.URL != "tcp://127.0.0.1:2" || o.ClientID != "one" || s.noticed(noticeNeedsRestart) != 1 || !s.status().Online {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestFiltersOfAnEarlierRunAreHandedOverForRemoval(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.text = strings.Replace(s.text, "sensors/", "probes/", 1)
+	for _, want := range []string{"[probes/+ sensors/+]", "[probes/+]"} {
+		if s.start(); fmt.Sprint(s.broker.options.Held) != want {
+			t.Errorf("held %q, want %s", s.broker.options.Held, want)
+		}
+	}
+}
+
+func TestStoppingSavesAcknowledgesAndSaysOffline(t *testing.T) {
+	s := startSite(t, untimedInput+threeHotRule)
+	s.read("a", 90)
+	s.pass(second)
+	s.read("a", 91)
+	s.stop()
+	if status := s.status(); status.Online || status.Running || len(s.broker.inFlight) > 0 {
+		t.Fatalf("got %+v with %d unacknowledged", status.Agent, len(s.broker.inFlight))
+	}
+	s.start()
+	s.read("a", 92)
+	s.pass(second)
+	s.expectAlerts("alert a")
+}
+
+func TestCommandsOverMQTTAreObeyedOnlyWhenSwitchedOn(t *testing.T) {
+	for on, want := range map[bool][]string{true: nil, false: {"alert a"}} {
+		s := startSite(t, fmt.Sprintf("[mqtt]\nclient_id = \"g\"\ncommands = %v\n", on)+untimedInput+hotRule)
+		s.broker.accept("edgecep/commands/g", `{"command":"mute","rule":"hot","for":"1h"}`)
+		s.pump()
+		s.pass(100 * ms)
+		s.start()
+		s.read("a", 90)
+		s.pass(second)
+		if s.expectAlerts(want...); (len(s.sent("edgecep/commands/g/reply")) > 0) != on {
+			t.Errorf("commands = %v: got replies %+v", on, s.sent("edgecep/commands/"))
+		}
+	}
+}
+
+func TestAMuteRunsFromWhenItIsGiven(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.pass(9 * second)
+	s.turn(func() {
+		if _, err := s.execute(status.Command{Action: status.ActionMute, Rule: "hot", For: "5s"}); err != nil {
+			t.Fatal(err)
+		}
+	})
+	for _, wait := range []detect.Micros{4 * second, 2 * second} {
+		s.pass(wait)
+		s.read("a", 90)
+	}
+	s.pass(second)
+	s.expectAlerts("alert a")
+}

@@ -1,0 +1,58 @@
+package agent
+
+import "edgecep/detect"
+
+const (
+	// maxUnacknowledged applies when the broker sets no limit. What is unacknowledged counts against its queue of 1,000.
+	maxUnacknowledged = 250
+	leastLinger       = 2 * detect.Millisecond
+	mostSkips         = 255
+)
+
+// window learns how many messages the broker lets us hold unacknowledged, which MQTT 3.1.1 does not say. The most ever
+// held is a lower bound. On reaching it we linger for one more; each time none comes, we try half as often.
+type window struct {
+	most int
+	// gap is the recent time between messages.
+	gap, lastArrival detect.Micros
+	// lingering is set while a wait for one more message is under way.
+	lingering bool
+	// skips is how many times the bound is yet to be believed without a wait, out of backoff.
+	skips, backoff int
+}
+
+// arrived notes a message, with which held are now unacknowledged.
+func (w *window) arrived(now detect.Micros, held int) {
+	if w.most == 0 {
+		w.lastArrival = now
+	}
+	w.gap += (min(now-w.lastArrival, holdLimit) - w.gap) / 4
+	w.lastArrival = now
+	if held > w.most {
+		w.most, w.skips, w.backoff = held, 0, 0
+	}
+	w.lingering = held == w.most && w.skips == 0
+}
+
+// fullAt returns when the window is to be taken as full, if nothing more arrives.
+func (w *window) fullAt(held int) detect.Micros {
+	switch {
+	case held == 0 || held < min(w.most, maxUnacknowledged):
+		return detect.Never
+	case !w.lingering || held >= maxUnacknowledged:
+		return w.lastArrival
+	}
+	// Messages any further apart would not fill a larger window before they had to be saved anyway.
+	useful := 2 * holdLimit / detect.Micros(w.most)
+	return w.lastArrival + max(leastLinger, min(4*w.gap, useful))
+}
+
+// relieved notes that a window taken as full was acknowledged.
+func (w *window) relieved() {
+	if w.lingering {
+		w.backoff = min(2*w.backoff+1, mostSkips)
+		w.lingering, w.skips = false, w.backoff
+	} else if w.skips > 0 {
+		w.skips--
+	}
+}
