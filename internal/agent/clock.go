@@ -134,16 +134,22 @@ func (c *clock) answered(now detect.Micros) {
 	}
 }
 
-// due returns when the next timer needs a probe, and when it needs a tick. Probing early keeps timers punctual.
-func (c *clock) due() (probe, tick detect.Micros) {
+// due returns when the next timer needs a tick.
+func (c *clock) due() detect.Micros {
 	timer := c.engine.nextTimer()
-	switch {
-	case c.held != detect.Never:
-		return 0, detect.Never
-	case !c.running || timer == detect.Never:
-		return detect.Never, detect.Never
-	case timer <= c.cleared:
-		return detect.Never, c.uptimeAt(timer)
+	if !c.running || c.held != detect.Never || timer == detect.Never {
+		return detect.Never
 	}
-	return c.uptimeAt(timer) - trust/2, c.uptimeAt(timer)
+	return c.uptimeAt(timer)
+}
+
+// probeDue returns when to probe so that the clock can reach the next timer, and an uptime, without delay.
+func (c *clock) probeDue(uptime detect.Micros) detect.Micros {
+	if c.held != detect.Never {
+		return 0
+	}
+	if uptime = min(uptime, c.due()); !c.running || uptime == detect.Never || uptime <= c.uptimeAt(c.cleared) {
+		return detect.Never
+	}
+	return uptime - trust/2
 }

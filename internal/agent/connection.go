@@ -88,8 +88,19 @@ func (l *loop) probe() {
 	}
 }
 
+// probeDue returns when the clock needs a sign of life: for a timer, or to end a wait that would otherwise cost a commit.
+func (l *loop) probeDue() detect.Micros {
+	switch {
+	case l.connection.probing:
+		return detect.Never
+	case l.saving.level == detect.Waiting && l.saving.failure == nil:
+		return l.clock.probeDue(l.saving.holdEnds())
+	}
+	return l.clock.probeDue(detect.Never)
+}
+
 func (l *loop) probeIfDue() {
-	if due, _ := l.clock.due(); l.connection.backlog.beginRound(l.connection.probing) || due <= l.now {
+	if l.connection.backlog.beginRound(l.connection.probing) || l.probeDue() <= l.now {
 		l.probe()
 	}
 }

@@ -51,7 +51,7 @@ type loop struct {
 func startLoop(options Options, saved store, systemTime func() instant, openSession func(mqtt.Options) session) (*loop, error) {
 	l := &loop{
 		state: loadState(options.Config, saved, options.Version), options: options, log: options.Logger,
-		systemTime: systemTime, openSession: openSession, saving: newSaving(),
+		systemTime: systemTime, openSession: openSession, saving: saving{urgentSince: detect.Never},
 		sending: sending{restate: true, bannedUntil: map[string]detect.Micros{}},
 	}
 	now, last := systemTime(), l.pipeline.Clock()
@@ -147,11 +147,7 @@ func (l *loop) collect() {
 
 // nextWake returns the uptime at which there is work even if nothing happens.
 func (l *loop) nextWake() detect.Micros {
-	probe, tick := l.clock.due()
-	if l.connection.probing {
-		probe = detect.Never
-	}
-	return min(probe, tick, l.commitDue(), l.notices.due(), l.statusDue())
+	return min(l.probeDue(), l.clock.due(), l.commitDue(), l.notices.due(), l.statusDue())
 }
 
 func (l *loop) advance(to detect.Clock, edge bool) {

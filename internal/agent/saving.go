@@ -27,11 +27,10 @@ type saving struct {
 	receipts       []mqtt.Receipt
 	window         window
 
-	// level is what the engine has unsaved, since is when the oldest of that arrived, and waitingFrom is that as
-	// listening time while it only waits.
-	level              detect.Unsaved
-	since, waitingFrom detect.Micros
-	urgentSince        detect.Micros
+	// level is what the engine has unsaved. Unless that is nothing, arrivals begins with the oldest of it.
+	level       detect.Unsaved
+	arrivals    []arrival
+	urgentSince detect.Micros
 
 	lastCommit, savedListening detect.Micros
 	// failure is why the last commit failed.
@@ -44,11 +43,13 @@ type heldMessage struct {
 	listening detect.Micros
 }
 
-func newSaving() saving {
-	return saving{since: detect.Never, waitingFrom: detect.Never, urgentSince: detect.Never}
-}
+// arrival is a turn in which messages came, at any QoS.
+type arrival struct{ listening, uptime detect.Micros }
 
 func (s *saving) hold(receipt mqtt.Receipt, listening, now detect.Micros) {
+	if n := len(s.arrivals); n == 0 || s.arrivals[n-1].uptime != now {
+		s.arrivals = append(s.arrivals, arrival{listening, now})
+	}
 	if receipt.QoS > 0 {
 		s.unacknowledged = append(s.unacknowledged, heldMessage{receipt, listening})
 		s.window.arrived(now, len(s.unacknowledged))
@@ -67,7 +68,7 @@ func (l *loop) saveAndAcknowledge() {
 	case s.level == detect.Clean:
 		l.acknowledgeBefore(detect.Never)
 	case s.level == detect.Waiting:
-		l.acknowledgeBefore(s.waitingFrom)
+		l.acknowledgeBefore(l.pipeline.OldestUnsavedWait())
 	}
 	if l.commitDue() > l.now {
 		return
@@ -83,19 +84,31 @@ func (l *loop) noteUnsaved() {
 	s := &l.saving
 	switch s.level = l.pipeline.Unsaved(); s.level {
 	case detect.Clean:
-		s.since, s.waitingFrom = detect.Never, detect.Never
+		s.arrivals = s.arrivals[:0]
 	case detect.Waiting:
-		if oldest := l.pipeline.OldestUnsavedWait(); oldest != s.waitingFrom {
-			s.waitingFrom, s.since = oldest, l.now
-			if l.clock.running {
-				s.since = min(l.now, l.clock.uptimeAt(oldest))
-			}
+		for oldest := l.pipeline.OldestUnsavedWait(); len(s.arrivals) > 1 && s.arrivals[0].listening < oldest; {
+			s.arrivals = s.arrivals[1:]
 		}
 	default:
-		s.since = min(s.since, l.now)
+	}
+	if s.level != detect.Clean && len(s.arrivals) == 0 {
+		s.arrivals = append(s.arrivals, arrival{l.clock.given, l.now})
 	}
 	if s.level == detect.Urgent || l.outbox.Unsaved() {
 		s.urgentSince = min(s.urgentSince, l.now)
+	}
+}
+
+// holdEnds returns the uptime by which the oldest unsaved reading must be saved.
+func (s *saving) holdEnds() detect.Micros {
+	switch s.level {
+	case detect.Clean:
+		return detect.Never
+	case detect.Waiting:
+		// The default wait ends at this same moment, and most readings then turn out to need no saving.
+		return s.arrivals[0].uptime + holdLimit
+	default:
+		return s.arrivals[0].uptime + holdLimit - commitAllowance
 	}
 }
 
@@ -110,22 +123,14 @@ func (l *loop) commitDue() detect.Micros {
 		l.clock.given-s.savedListening >= listeningLimit && l.pipeline.Counting():
 		return l.now
 	}
-	due := s.window.fullAt(held)
+	due := min(s.window.fullAt(held), s.holdEnds())
 	if l.queued {
 		due = min(due, s.lastCommit+alertSpacing)
 	}
 	if s.urgentSince != detect.Never {
 		due = min(due, s.urgentSince+urgentLimit-commitAllowance)
 	}
-	switch s.level {
-	case detect.Clean:
-		return due
-	case detect.Waiting:
-		// The default wait ends at the same moment, and most readings then turn out to need no saving.
-		return min(due, s.since+holdLimit)
-	default:
-		return min(due, s.since+holdLimit-commitAllowance)
-	}
+	return due
 }
 
 // commit saves everything, and acknowledges it whether or not that worked: a full disk must not stop the alerts.
@@ -136,7 +141,7 @@ func (l *loop) commit() {
 	err := l.save()
 	l.acknowledgeBefore(detect.Never)
 	l.now = l.systemTime().uptime
-	s.level, s.since, s.waitingFrom, s.urgentSince = detect.Clean, detect.Never, detect.Never, detect.Never
+	s.level, s.arrivals, s.urgentSince = detect.Clean, s.arrivals[:0], detect.Never
 	s.lastCommit, s.savedListening = l.now, l.clock.given
 
 	changed := (err == nil) != (s.failure == nil)
