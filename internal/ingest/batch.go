@@ -98,21 +98,17 @@ func (d *Decoder) keyNamed(name string) (string, bool) {
 
 // newReading appends a reading that keeps the memory of an earlier one's fields, or returns nil at the limit.
 func (d *Decoder) newReading(device string, hash uint64) *detect.Reading {
-	n := len(d.out.Readings)
 	switch {
 	case len(device) > maxNameBytes:
 		d.lose(NoticeBadElement, func() string {
 			return fmt.Sprintf("the device's name %s is longer than the limit of %d bytes", quote(device), maxNameBytes)
 		})
 		return nil
-	case n == maxReadings:
+	case len(d.out.Readings) == maxReadings:
 		d.lose(NoticeReadingLimit, func() string { return "a message has more readings than the limit of " + strconv.Itoa(maxReadings) })
 		return nil
-	case n == cap(d.out.Readings):
-		d.out.Readings = slices.Grow(d.out.Readings, 1)
 	}
-	d.out.Readings = d.out.Readings[:n+1]
-	r := &d.out.Readings[n]
+	r := extend(&d.out.Readings)
 	r.Device, r.Hash, r.Fields = device, hash, r.Fields[:0]
 	return r
 }
@@ -124,7 +120,7 @@ func (d *Decoder) order() {
 		slices.SortStableFunc(readings, func(a, b detect.Reading) int {
 			return cmp.Or(strings.Compare(a.Device, b.Device), byTime(a, b))
 		})
-		readings = dropBareRecords(joinRecords(readings))
+		readings = d.dropBareRecords(d.joinRecords(readings))
 	}
 	if !slices.IsSortedFunc(readings, byTime) {
 		slices.SortStableFunc(readings, byTime)
@@ -144,39 +140,45 @@ func sortTime(r *detect.Reading) detect.Micros {
 
 // joinRecords makes one reading of a device's name/value records of one time, so that a condition can read several.
 // Like dropBareRecords it swaps rather than copies, since no two readings may share the memory of their fields.
-func joinRecords(readings []detect.Reading) []detect.Reading {
-	kept := 1
-	for i := 1; i < len(readings); i++ {
-		last, r := &readings[kept-1], &readings[i]
-		if last.Device == r.Device && last.Stamp == r.Stamp && last.Time == r.Time && !shareSlot(last.Fields, r.Fields) {
-			last.Fields, last.Hash = append(last.Fields, r.Fields...), mix(last.Hash, r.Hash)
-			continue
+func (d *Decoder) joinRecords(readings []detect.Reading) []detect.Reading {
+	d.holder = append(d.holder[:0], make([]int, d.schema.Len())...)
+	kept := 0
+	held := func(f expr.Field) bool { return d.holder[f.Slot] == kept }
+	for i := range readings {
+		last, r := &readings[max(kept-1, 0)], &readings[i]
+		values, labels := d.splitLabels(r.Fields)
+		_, lastLabels := d.splitLabels(last.Fields)
+		if kept > 0 && last.Device == r.Device && byTime(*last, *r) == 0 && !slices.ContainsFunc(values, held) &&
+			slices.EqualFunc(labels, lastLabels, func(a, b expr.Field) bool { return a.Value.Text == b.Value.Text }) {
+			last.Fields, last.Hash = slices.Insert(last.Fields, len(last.Fields)-len(labels), values...), mix(last.Hash, r.Hash)
+		} else {
+			readings[kept], readings[i] = readings[i], readings[kept]
+			kept++
 		}
-		readings[kept], readings[i] = readings[i], readings[kept]
-		kept++
+		for _, f := range values {
+			d.holder[f.Slot] = kept
+		}
 	}
 	return readings[:kept]
 }
 
-func shareSlot(a, b []expr.Field) bool {
-	for i := range b {
-		for j := range a {
-			if a[j].Slot == b[i].Slot {
-				return true
-			}
-		}
+// splitLabels separates the fields that came from the topic or from `each`, which are a reading's last.
+func (d *Decoder) splitLabels(fields []expr.Field) (values, labels []expr.Field) {
+	n := len(fields)
+	for n > 0 && slices.ContainsFunc(d.plan.labels, func(l label) bool { return l.slot == fields[n-1].Slot }) {
+		n--
 	}
-	return false
+	return fields[:n], fields[n:]
 }
 
 // dropBareRecords leaves out records that no rule reads, whose times could only make others late. A device that has
 // no other keeps its newest, as a sign of life.
-func dropBareRecords(readings []detect.Reading) []detect.Reading {
+func (d *Decoder) dropBareRecords(readings []detect.Reading) []detect.Reading {
 	kept := 0
 	for i := range readings {
 		device := readings[i].Device
 		onlySign := (i+1 == len(readings) || readings[i+1].Device != device) && (kept == 0 || readings[kept-1].Device != device)
-		if len(readings[i].Fields) > 0 || onlySign {
+		if values, _ := d.splitLabels(readings[i].Fields); len(values) > 0 || onlySign {
 			readings[kept], readings[i] = readings[i], readings[kept]
 			kept++
 		}

@@ -39,6 +39,7 @@ var otherWorkloads = []workload{
 	{"cbor", typicalKeys + `format = "cbor"`, usual, typicalTopic, unhex("a3 627473 1b0000019e70448800 6b74656d7065726174757265 fb404b8ccccccccccd 67766f6c74616765 fa4053d70a")},
 	{"senml-json", formatKeys("senml"), usual, "t", `[{"bn":"d12","bt":1780000000,"n":"temperature","v":55.1},{"n":"voltage","v":3.31}]`},
 	{"senml-cbor", formatKeys("senml"), usual, "t", unhex("82 a4 21 63643132 22 1a6a18a500 00 6b74656d7065726174757265 02 fb404b8ccccccccccd a2 00 67766f6c74616765 02 fa4053d70a")},
+	{"senml-500-fields", formatKeys("senml"), repeated(500, "#fN "), "t", "[" + repeated(500, `{"n":"fN","v":1},`) + "{}]"},
 	{"influx", formatKeys("influx"), usual, "t", "env,unit=d12 temperature=55.1,voltage=3.31 1780000000000000000\n"},
 	{"sparkplug", sparkplugKeys, usual, deviceData, sparkplug(aliased(1, float(55.1)), aliased(2, float(3.31)))},
 }

@@ -101,6 +101,8 @@ type Decoder struct {
 	outside  []hit
 	// keys has the object keys that `each` named on its way to the element.
 	keys []namedKey
+	// holder has, by slot, the last joined reading that holds the field, counted from 1.
+	holder []int
 }
 
 // New returns a Decoder that extracts the schema's fields for inputs that came from Resolve.

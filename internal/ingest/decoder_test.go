@@ -33,6 +33,7 @@ func TestValues(t *testing.T) {
 			{"s", `{"id":"` + strings.Repeat("x", maxNameBytes+1) + `"}`, "undecodable"},
 			{"s", `{"k":1}`, "undecodable"},
 		}},
+		{"None is a word where text is wanted", plain, "'fault other", []step{{"s/a", `{"fault":"None","other":"None"}`, "a fault='None'"}}},
 		{"conversions in order", plain + `missing = { t = [32768] }
 			int16 = "t"
 			scale = { t = 0.1, v = 0.001, k = 3 }
@@ -91,6 +92,11 @@ func TestBatches(t *testing.T) {
 		{"records", timed + `name = "n"` + "\n" + `value = "v"`, "#x #y", []step{
 			{"s", `[{"id":"a","t":1772442900,"n":"x","v":1},{"id":"b","t":1772442900,"n":"z","v":1},{"id":"a","t":1772442900,"n":"y","v":2},
 				{"id":"a","t":1772442900,"n":"x","v":3},{"id":"a","t":1772442999,"n":"z","v":0},{"id":"a"}]`, "a@0 x=1 y=2; a@0 x=3; b@0; 1 bad_element"},
+		}},
+		{"records share their topic's fields", `topic = "{site}/{device}"
+			format = "senml"`, "#x #y site", []step{
+			{"s/a", `[{"n":"x","v":1},{"n":"y","v":2}]`, "a site='s' x=1 y=2"},
+			{"s/a", `[{"n":"x","v":5},{"n":"x","v":5}]`, "a site='s' x=5; a site='s' x=5"},
 		}},
 	})
 }

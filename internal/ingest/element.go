@@ -207,27 +207,26 @@ func (d *Decoder) stampOf(t *target) (stamp, bool) {
 		return stamp{}, false
 	}
 	switch n := &d.nodes[t.node]; {
-	case len(n.text) > maxTextBytes:
-		return stamp{}, false
-	case n.kind == kindDigits || n.kind == kindText:
-		return parseStamp(n.text, d.plan.zone)
-	case math.IsNaN(n.num) || math.IsInf(n.num, 0):
-		return stamp{}, false
+	case n.kind == kindFloat || n.kind == kindDigits && !math.IsNaN(n.num):
+		return epochFloat(n.num)
 	case n.kind == kindInstant:
-		return stamp{time: clampTime(n.num)}, true
+		return clampTime(n.num)
+	case (n.kind == kindDigits || n.kind == kindText) && len(n.text) <= maxTextBytes:
+		return parseStamp(n.text, d.plan.zone)
 	default:
-		return stamp{time: epochFloat(n.num)}, n.kind == kindFloat
+		return stamp{}, false
 	}
 }
 
 func (d *Decoder) addField(r *detect.Reading, s *source, at int) {
 	field, n := s.target.field, &d.nodes[at]
-	value, problem := nodeValue(n, field.onlyNumber)
-	if (field.conversion != nil || field.flags != nil || s.unit != "") && value.Known() {
+	value, problem := nodeValue(n, field.use)
+	if (field.conversion != nil || field.flags != nil || s.unit != "") && value.Kind != expr.KindUnknown {
 		value, problem = d.convert(field, s.unit, value)
 	}
-	if value.Known() {
-		r.Fields = append(r.Fields, expr.Field{Slot: field.slot, Value: value})
+	if value.Kind != expr.KindUnknown {
+		added := extend(&r.Fields)
+		added.Slot, added.Value = field.slot, value
 	} else if problem != "" {
 		d.loseValue(r, field, cmp.Or(n.spelling(), n.text), problem)
 	}
@@ -258,7 +257,7 @@ func (d *Decoder) truthOf(t *target) (set, known bool) {
 	if t.source == nil {
 		return false, false
 	}
-	value, _ := nodeValue(&d.nodes[t.node], false)
+	value, _ := nodeValue(&d.nodes[t.node], 0)
 	return value.Num != 0 && !strings.EqualFold(value.Text, "false"), value.Known()
 }
 

@@ -25,7 +25,7 @@ func checkPromises(t *testing.T, r *rig, topic, payload string) {
 		}
 		for i, f := range reading.Fields {
 			if f.Slot == expr.DeviceSlot || !f.Value.Known() || math.IsInf(f.Value.Num, 0) || len(f.Value.Text) > maxTextBytes ||
-				shareSlot(reading.Fields[:i], reading.Fields[i:i+1]) {
+				slices.ContainsFunc(reading.Fields[:i], func(g expr.Field) bool { return g.Slot == f.Slot }) {
 				t.Fatalf("%+v", reading)
 			}
 		}
@@ -63,8 +63,8 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, n := range tr.nodes {
-			if want, _ := strconv.ParseFloat(n.text, 64); n.kind == kindDigits && parseNumber(n.text) != want {
-				t.Fatalf("%s was read as %v", n.text, parseNumber(n.text))
+			if want, _ := strconv.ParseFloat(n.text, 64); n.kind == kindDigits && n.number() != want {
+				t.Fatalf("%s was read as %v", n.text, n.number())
 			}
 		}
 	})

@@ -23,13 +23,15 @@ type rig struct {
 	message detect.Message
 }
 
-// newRig takes the keys of one or more inputs, and the fields that rules read. One that starts with # is only a number.
+// newRig takes the keys of one or more inputs, and the fields that rules read: #name as a number, 'name as text.
 func newRig(t testing.TB, keys, fields string) *rig {
 	t.Helper()
 	schema := expr.NewSchema()
 	for name := range strings.FieldsSeq(fields) {
 		if number, ok := strings.CutPrefix(name, "#"); ok {
 			schema.Add(number, expr.AsNumber)
+		} else if text, ok := strings.CutPrefix(name, "'"); ok {
+			schema.Add(text, expr.AsText)
 		} else {
 			schema.Add(name, 0)
 		}

@@ -11,7 +11,7 @@ import (
 
 var errTooDeep = errors.New("nested more deeply than the limit on payload depth")
 
-// parseJSON adds a JSON text to the tree and returns its root. Numbers stay text until something needs them.
+// parseJSON adds a JSON text to the tree and returns its root.
 func (t *tree) parseJSON(text string) (int, error) {
 	root := len(t.nodes)
 	p := jsonParser{tree: t, text: text}
@@ -34,8 +34,9 @@ func (t *tree) parseJSON(text string) (int, error) {
 // parseText reads JSON, or else a bare value such as 81.2 or ON.
 func (t *tree) parseText(text string) (int, error) {
 	// Firmware written in C sends the terminator along, and editors on Windows a byte-order mark.
-	if text[0] != '{' || text[len(text)-1] != '}' {
-		text = strings.Trim(strings.TrimPrefix(text, "\ufeff"), " \t\r\n\x00")
+	text = strings.TrimPrefix(text, "\ufeff")
+	for text = text[skipSpace(text, 0):]; text != "" && isPadding(text[len(text)-1]); {
+		text = text[:len(text)-1]
 	}
 	switch {
 	case text != "" && (text[0] == '{' || text[0] == '[' || text[0] == '"'):
@@ -50,6 +51,10 @@ func (t *tree) parseText(text string) (int, error) {
 		return t.add("", textOrDigits(text)), nil
 	}
 }
+
+func isPadding(c byte) bool { return c == 0 || isSpace(c) }
+
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }
 
 func isBinary(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
 
@@ -69,7 +74,7 @@ func (p *jsonParser) fail(at int) int {
 }
 
 func skipSpace(text string, i int) int {
-	for i < len(text) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
+	for i < len(text) && isSpace(text[i]) {
 		i++
 	}
 	return i
@@ -89,18 +94,11 @@ func (p *jsonParser) value(i int, key string, depthLeft int) int {
 		p.tree.addSpan(key, kindText, text)
 		return end
 	}
-	if end := numberEnd(p.text, i); end != failed {
-		p.tree.addSpan(key, kindDigits, p.text[i:end])
+	if end, value := scanNumber(p.text, i); end != failed {
+		p.tree.addSpan(key, kindDigits, p.text[i:end]).num = value
 		return end
 	}
 	return p.word(i, key)
-}
-
-// addSpan is add without the copying of a node, which shows in JSON's profile.
-func (t *tree) addSpan(key string, k kind, text string) {
-	t.nodes = append(t.nodes, node{})
-	n := &t.nodes[len(t.nodes)-1]
-	n.key, n.text, n.kind, n.end = key, text, k, int32(len(t.nodes))
 }
 
 // word also takes the nan and infinities that Python and printf write, so that one failed probe costs no other field.
@@ -159,15 +157,22 @@ func (p *jsonParser) quoted(start int) (string, int) {
 	if start >= len(text) || text[start] != '"' {
 		return "", p.fail(start)
 	}
-	for i := start + 1; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			return text[start+1 : i], i + 1
-		case '\\':
-			return p.escaped(start)
-		}
+	switch i := quoteOrBackslash(text, start+1); {
+	case i == len(text):
+		return "", p.fail(i)
+	case text[i] == '"':
+		return text[start+1 : i], i + 1
+	default:
+		return p.escaped(start)
 	}
-	return "", p.fail(len(text))
+}
+
+// quoteOrBackslash finds the next of either, or the end.
+func quoteOrBackslash(text string, i int) int {
+	for i < len(text) && text[i] != '"' && text[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 func (p *jsonParser) escaped(start int) (string, int) {
@@ -185,36 +190,4 @@ func (p *jsonParser) escaped(start int) (string, int) {
 		return "", p.fail(start)
 	}
 	return text, i + 1
-}
-
-// numberEnd returns the offset after the JSON number at i, or failed.
-func numberEnd(text string, i int) int {
-	if i < len(text) && text[i] == '-' {
-		i++
-	}
-	end := digitsEnd(text, i)
-	if end == i || text[i] == '0' && end > i+1 {
-		return failed
-	}
-	if end < len(text) && text[end] == '.' {
-		if i, end = end+1, digitsEnd(text, end+1); end == i {
-			return failed
-		}
-	}
-	if end < len(text) && text[end]|0x20 == 'e' {
-		if i = end + 1; i < len(text) && (text[i] == '+' || text[i] == '-') {
-			i++
-		}
-		if end = digitsEnd(text, i); end == i {
-			return failed
-		}
-	}
-	return end
-}
-
-func digitsEnd(text string, i int) int {
-	for i < len(text) && text[i]-'0' <= 9 {
-		i++
-	}
-	return i
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -117,8 +118,14 @@ func (f *finder) inside(paths *pathNode, at int, matched string) {
 			return
 		}
 	}
-	for i, position, end := at+1, 0, f.next(at); i < end; i, position = f.next(i), position+1 {
-		f.member(paths, f.keyOf(at, i, position), i, matched)
+	nodes := f.nodes
+	isArray := nodes[at].kind == kindArray
+	for i, position := at+1, 0; i < int(nodes[at].end); i, position = int(nodes[i].end), position+1 {
+		key := nodes[i].key
+		if isArray {
+			key = strconv.Itoa(position)
+		}
+		f.member(paths, key, i, matched)
 	}
 }
 

@@ -60,7 +60,7 @@ type label struct {
 type fieldPlan struct {
 	name       string
 	slot       expr.Slot
-	onlyNumber bool
+	use        expr.Use
 	conversion *conversion
 	// unitFrom has the targets of the units that are written as paths.
 	unitFrom map[string]*target
@@ -130,7 +130,7 @@ func (p *plan) compile(schema *expr.Schema) {
 	eachNames := p.eachNames()
 	for slot := expr.DeviceSlot + 1; int(slot) < schema.Len(); slot++ {
 		name := schema.Name(slot)
-		field := fieldPlan{name: name, slot: slot, onlyNumber: schema.OnlyNumber(slot), conversion: p.conversion(name)}
+		field := fieldPlan{name: name, slot: slot, use: schema.Uses(slot), conversion: p.conversion(name)}
 		if level := p.topic.capture(name); level != nil || slices.Contains(eachNames, name) {
 			p.labels = append(p.labels, label{field, level})
 		} else {

@@ -104,9 +104,9 @@ func (r *router) descend(n *routeNode, depth, start int) {
 		if depth == len(r.ends) {
 			return
 		}
-		end := start
-		for end < len(topic) && topic[end] != '/' {
-			end++
+		end := len(topic)
+		if slash := strings.IndexByte(topic[start:], '/'); slash >= 0 {
+			end = start + slash
 		}
 		r.ends[depth] = end
 		next := n.literal.get(topic[start:end])

@@ -118,7 +118,7 @@ func (t *tree) readSenML(at int, base *senmlBase) (r senmlRecord, err error) {
 }
 
 func numberOf(n *node) float64 {
-	value, _ := nodeValue(n, true)
+	value, _ := nodeValue(n, expr.AsNumber)
 	if value.Kind != expr.KindNumber {
 		return math.NaN()
 	}

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"math"
-	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // Gateways often have no zone database.
@@ -51,11 +50,11 @@ func parseStamp(text string, zone *time.Location) (stamp, bool) {
 	if s, ok := parseISO(text, zone); ok {
 		return s, true
 	}
-	if numberEnd(text, 0) != len(text) {
+	n := textOrDigits(text)
+	if n.kind != kindDigits {
 		return stamp{}, false
 	}
-	n, err := strconv.ParseFloat(text, 64)
-	return stamp{time: epochFloat(n)}, err == nil
+	return epochFloat(n.number())
 }
 
 // Each unit's range starts in 1973, and the previous one's ends in 5138.
@@ -67,11 +66,7 @@ const (
 
 // parseEpoch reads digits and an optional fraction exactly, which a float64 cannot.
 func parseEpoch(text string) (detect.Micros, bool) {
-	var whole uint64
-	i := 0
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		whole = whole*10 + uint64(text[i]-'0')
-	}
+	i, whole := scanDigits(text, 0, 0)
 	var millionths int64
 	if i < len(text) {
 		s := timeScanner{rest: text[i:]}
@@ -93,7 +88,7 @@ func parseEpoch(text string) (detect.Micros, bool) {
 	}
 }
 
-func epochFloat(n float64) detect.Micros {
+func epochFloat(n float64) (stamp, bool) {
 	switch size := math.Abs(n); {
 	case size < firstMillis:
 		n *= 1e6
@@ -105,8 +100,11 @@ func epochFloat(n float64) detect.Micros {
 	return clampTime(n)
 }
 
-func clampTime(micros float64) detect.Micros {
-	return int64(math.Round(max(-float64(lastTime), min(micros, float64(lastTime)))))
+func clampTime(micros float64) (stamp, bool) {
+	if math.Abs(micros) < float64(lastTime) {
+		return stamp{time: int64(math.RoundToEven(micros))}, true
+	}
+	return stamp{time: int64(math.Copysign(float64(lastTime), micros))}, !math.IsNaN(micros) && !math.IsInf(micros, 0)
 }
 
 // timeScanner consumes a time's text. After a mistake, bad stays set.

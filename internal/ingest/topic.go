@@ -107,22 +107,27 @@ func MatchFilter(filter, topic string) bool {
 }
 
 // Filters returns the subscriptions that cover the inputs. Brokers may send a message once for each filter that it
-// matches, so filters that overlap are replaced by one that covers both.
+// matches, so filters that overlap are replaced by one that covers both. That is not done across first levels, where
+// it would subscribe to most of the broker and fill the session's queue with other traffic.
 func (d *Decoder) Filters() []string {
-	var disjoint [][]string
+	var kept [][]string
 	for _, p := range d.plans {
 		levels := p.topic.levels
-		for i := 0; i < len(disjoint); i++ {
-			if overlap(disjoint[i], levels) {
-				levels = cover(disjoint[i], levels)
-				disjoint = slices.Delete(disjoint, i, i+1)
+		for i := 0; i < len(kept); i++ {
+			if !overlap(kept[i], levels) {
+				continue
+			}
+			both := cover(kept[i], levels)
+			if kept[i][0] == levels[0] || slices.Equal(both, levels) || slices.Equal(both, kept[i]) {
+				levels = both
+				kept = slices.Delete(kept, i, i+1)
 				i = -1
 			}
 		}
-		disjoint = append(disjoint, levels)
+		kept = append(kept, levels)
 	}
-	filters := make([]string, len(disjoint))
-	for i, levels := range disjoint {
+	filters := make([]string, len(kept))
+	for i, levels := range kept {
 		filters[i] = strings.Join(levels, "/")
 	}
 	return filters

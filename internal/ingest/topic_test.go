@@ -65,10 +65,31 @@ func TestRoutesAndSubscriptionsAgreeWithMatchFilter(t *testing.T) {
 			var m detect.Message
 			d.Decode(topic, "{}", now, &m)
 			want := slices.IndexFunc(inputs, func(in Input) bool { return MatchFilter(in.Topic, topic) })
-			copies := len(slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !MatchFilter(f, topic) }))
-			if m.Input != want || copies > 1 || want >= 0 && copies == 0 {
+			var firstLevels []string
+			for _, filter := range filters {
+				if MatchFilter(filter, topic) {
+					firstLevels = append(firstLevels, strings.Split(filter, "/")[0])
+				}
+			}
+			copies := len(firstLevels)
+			if m.Input != want || len(unique(firstLevels)) != copies || want >= 0 && copies == 0 {
 				t.Fatalf("%q went to input %d, not %d, and matches %d of %q", topic, m.Input, want, copies, filters)
 			}
 		}
+	}
+}
+
+func TestFiltersAreMergedWithoutSubscribingToEverything(t *testing.T) {
+	r := newRig(t, `topic = "s/a/+"
+		[[input]]
+		topic = "s/+/t"
+		[[input]]
+		preset = "zigbee2mqtt"
+		[[input]]
+		topic = "{device}/events/rpc"
+		[[input]]
+		topic = "x/events/rpc"`, "")
+	if got, want := r.Filters(), []string{"s/+/+", "zigbee2mqtt/#", "+/events/rpc"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -12,7 +12,7 @@ type kind uint8
 
 const (
 	kindNull kind = iota
-	// kindDigits is a number still spelt out in text; kindFloat has it in num.
+	// kindDigits is a number with its spelling, which scanNumber may have left to convert; kindFloat is only num.
 	kindDigits
 	kindFloat
 	kindBool
@@ -48,9 +48,25 @@ const absent = -1
 
 // add appends a node without descendants and returns its index. A container is finished with finish.
 func (t *tree) add(key string, n node) int {
-	n.key, n.end = key, int32(len(t.nodes)+1)
-	t.nodes = append(t.nodes, n)
+	t.addSpan(key, n.kind, n.text).num = n.num
 	return len(t.nodes) - 1
+}
+
+// addSpan appends a node that is a piece of text. It is written in place, since copying one shows in the profile.
+func (t *tree) addSpan(key string, k kind, text string) *node {
+	n := extend(&t.nodes)
+	n.key, n.text, n.num, n.end, n.claim, n.kind = key, text, 0, int32(len(t.nodes)), 0, k
+	return n
+}
+
+// extend lengthens a slice by one item, which keeps whatever an earlier use left there.
+func extend[T any](items *[]T) *T {
+	n := len(*items)
+	if n == cap(*items) {
+		*items = append(*items, *new(T))
+	}
+	*items = (*items)[:n+1]
+	return &(*items)[n]
 }
 
 func (t *tree) finish(container int) { t.nodes[container].end = int32(len(t.nodes)) }
@@ -76,7 +92,10 @@ func (t *tree) hash(i int) uint64 {
 		n := &t.nodes[j]
 		// Every record of a pack shares its base name, so a long one must not be read in full each time.
 		text := n.text[:min(len(n.text), maxTextBytes)]
-		sum = mix(mix(mix(sum, xxhash.Sum64String(n.key)), xxhash.Sum64String(text)), math.Float64bits(n.num)+uint64(n.kind))
+		sum = mix(mix(sum, xxhash.Sum64String(n.key)), math.Float64bits(n.num)+uint64(n.kind))
+		if text != "" {
+			sum = mix(sum, xxhash.Sum64String(text))
+		}
 	}
 	return sum
 }
@@ -95,13 +114,6 @@ func floatNode(n float64) node  { return node{kind: kindFloat, num: n} }
 
 func instantNode(micros float64) node { return node{kind: kindInstant, num: micros} }
 
-func textOrDigits(text string) node {
-	if numberEnd(text, 0) == len(text) {
-		return node{kind: kindDigits, text: text}
-	}
-	return textNode(text)
-}
-
 func boolNode(b bool) node {
 	if b {
 		return node{kind: kindBool, num: 1}
@@ -113,14 +125,14 @@ func uintNode(n uint64) node {
 	if n < exactIntegers {
 		return floatNode(float64(n))
 	}
-	return node{kind: kindDigits, text: strconv.FormatUint(n, 10)}
+	return textOrDigits(strconv.FormatUint(n, 10))
 }
 
 func intNode(n int64) node {
 	if -exactIntegers < n && n < exactIntegers {
 		return floatNode(float64(n))
 	}
-	return node{kind: kindDigits, text: strconv.FormatInt(n, 10)}
+	return textOrDigits(strconv.FormatInt(n, 10))
 }
 
 // float32Node gives the decimal that the sender meant: widened as it is, 3.3 would be below a threshold of 3.3.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"edgecep/detect/expr"
@@ -32,15 +31,15 @@ func meansNoValue(text string) bool {
 	return strings.EqualFold(text, "nan") || strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity")
 }
 
-func nodeValue(n *node, onlyNumber bool) (expr.Value, flaw) {
+func nodeValue(n *node, use expr.Use) (expr.Value, flaw) {
 	switch n.kind {
 	case kindDigits:
 		if len(n.text) > maxTextBytes {
 			return expr.Value{}, tooLong
 		}
-		number := parseNumber(n.text)
-		if !onlyNumber && math.Abs(number) >= exactIntegers && digitsEnd(n.text, 1) == len(n.text) {
-			return textValue(n.text, false) // An identifier, perhaps, which rounding would merge with its neighbours.
+		number := n.number()
+		if use != expr.AsNumber && math.Abs(number) >= exactIntegers && digitsEnd(n.text, 1) == len(n.text) {
+			return textValue(n.text, use) // An identifier, perhaps, which rounding would merge with its neighbours.
 		}
 		return expr.Number(number), ""
 	case kindFloat:
@@ -52,7 +51,7 @@ func nodeValue(n *node, onlyNumber bool) (expr.Value, flaw) {
 	case kindBool:
 		return expr.Bool(n.num != 0), ""
 	case kindText:
-		return textValue(n.text, onlyNumber)
+		return textValue(n.text, use)
 	case kindNull:
 		return expr.Value{}, ""
 	default:
@@ -60,17 +59,18 @@ func nodeValue(n *node, onlyNumber bool) (expr.Value, flaw) {
 	}
 }
 
-func textValue(text string, onlyNumber bool) (expr.Value, flaw) {
+// textValue keeps words such as None only in a field that is used as text, as in fault == "None".
+func textValue(text string, use expr.Use) (expr.Value, flaw) {
 	if len(text) > maxTextBytes {
 		return expr.Value{}, tooLong
 	}
-	trimmed := strings.TrimSpace(text)
-	if onlyNumber && numberEnd(trimmed, 0) == len(trimmed) {
-		return expr.Number(parseNumber(trimmed)), ""
+	trimmed, onlyNumber := strings.TrimSpace(text), use == expr.AsNumber
+	if n := textOrDigits(trimmed); onlyNumber && n.kind == kindDigits {
+		return expr.Number(n.number()), ""
 	}
 	value := expr.Text(text)
 	switch {
-	case trimmed == "" || meansNoValue(trimmed):
+	case trimmed == "" || use&expr.AsText == 0 && meansNoValue(trimmed):
 		return expr.Value{}, ""
 	case !onlyNumber:
 		return value, ""
@@ -79,29 +79,6 @@ func textValue(text string, onlyNumber bool) (expr.Value, flaw) {
 	default:
 		return expr.Number(value.Num), ""
 	}
-}
-
-// parseNumber converts a valid JSON number. Up to 15 digits and a power of ten are both exact, so their quotient is
-// what ParseFloat would give, in a third of the time.
-func parseNumber(text string) float64 {
-	digits, negative := strings.CutPrefix(text, "-")
-	var mantissa int64
-	decimals, short := 0, len(digits) <= 15
-	for i := 0; short && i < len(digits); i++ {
-		if c := digits[i]; c == '.' {
-			decimals = len(digits) - i - 1
-		} else {
-			mantissa, short = mantissa*10+int64(c-'0'), c-'0' <= 9
-		}
-	}
-	if !short {
-		n, _ := strconv.ParseFloat(text, 64) // Out of range gives an infinity, which is no value.
-		return n
-	}
-	if negative {
-		mantissa = -mantissa
-	}
-	return float64(mantissa) / math.Pow10(decimals)
 }
 
 // unitVoltsOrMillivolts is for senders that report mains in volts and batteries in millivolts under one name.
@@ -190,7 +167,7 @@ func (d *Decoder) Cell(slot expr.Slot, text string) (value expr.Value, ok bool) 
 	for len(d.cellChecks) <= int(slot) {
 		d.cellChecks = append(d.cellChecks, d.cellCheck(d.schema.Name(expr.Slot(len(d.cellChecks)))))
 	}
-	value, problem := textValue(text, d.schema.OnlyNumber(slot))
+	value, problem := textValue(text, d.schema.Uses(slot))
 	if check := d.cellChecks[slot]; check != nil && problem == "" {
 		value, problem = check.apply(value, nil)
 	}
