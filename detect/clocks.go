@@ -11,7 +11,7 @@ func (e *Engine) place(s *stream, in *Reading, r *reading) {
 		e.showLife(s, r)
 	}
 	if in.OtherTime != 0 {
-		if expected := e.presumed(s); abs(in.OtherTime-expected) < abs(in.Time-expected) {
+		if expected := e.timeOf(s, r); abs(in.OtherTime-expected) < abs(in.Time-expected) {
 			r.time = in.OtherTime
 		}
 	}
@@ -46,6 +46,14 @@ func (e *Engine) presumed(s *stream) Micros {
 		return e.clock.Wall
 	}
 	return max(s.expected(e.clock.Listening), e.clock.Wall+s.clockError)
+}
+
+// timeOf is the time that a reading would be expected to have.
+func (e *Engine) timeOf(s *stream, r *reading) Micros {
+	if r.backlog && s.ownClock {
+		return s.expected(e.clock.Listening)
+	}
+	return e.presumed(s)
 }
 
 func (e *Engine) suspect(s *stream, stamp, wall Micros) bool {

@@ -58,7 +58,7 @@ func (e *Engine) settle(k *key) {
 }
 
 func (k *key) spent() bool {
-	return !k.engaged() && k.serial == 0 && len(k.memory)+len(k.filterMemory) == 0 && k.merge.empty()
+	return !k.engaged() && k.alarmStage == alarmStage{} && len(k.memory)+len(k.filterMemory) == 0 && k.merge.empty()
 }
 
 func (k *key) recount() {

@@ -20,12 +20,10 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 	}
 	ahead, tolerance := s.clockError-m.clockError, e.tolerance(s)
 	behind := r.time < m.newest-tolerance
-	// A broker's backlog is older than it looks, so it shows only that a clock is no slower than this.
-	delayed := r.backlog || r.retained
 	switch {
 	case m.newest == beforeAll:
 	case k.hasOtherThan(s, e.clock.Listening):
-		if behind || ahead > tolerance && (!delayed || r.time > e.clock.Wall+tolerance) || ahead < -tolerance && !delayed {
+		if behind || abs(ahead) > tolerance {
 			e.goByArrival(k, s)
 			return
 		}
@@ -38,11 +36,9 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 			e.goByArrival(k, s)
 			return
 		}
-		e.stepMerge(k, ahead)
+		e.stepMerge(k, min(ahead, r.time-m.newest))
 	}
-	if m.clockError = s.clockError; delayed {
-		m.clockError = max(s.clockError, s.clockError-ahead)
-	}
+	m.clockError = s.clockError
 }
 
 // tolerance is how far clocks may differ and still agree. Without arrival times only a gross difference shows.

@@ -17,8 +17,8 @@ type gatewayClock struct {
 	standingIn bool
 	// target is where the clock is heading while the timers on the way fire.
 	target Clock
-	// outageBegan and outageAt are the wall and listening times at which the agent last stopped listening.
-	outageBegan, outageAt Micros
+	// listenedUntil is the wall time when listening time last moved, and outageBegan when it last stood still for long.
+	listenedUntil, outageBegan Micros
 	// sweepAt is when to look for state to forget.
 	sweepAt Micros
 }
@@ -32,14 +32,16 @@ func (e *Engine) Advance(now Clock) {
 	e.standingIn = false
 	elapsed := max(now.Listening-e.clock.Listening, 0)
 	if !e.started {
-		e.started, e.clock.Wall = true, now.Wall-elapsed
+		e.started, e.clock.Wall, e.listenedUntil = true, now.Wall-elapsed, now.Wall
 	}
 	e.listenFor(elapsed)
-	switch drift := now.Wall - e.clock.Wall; {
-	case drift < -clockSlack:
+	if elapsed > 0 {
+		e.listenedUntil = e.clock.Wall
+	}
+	if drift := now.Wall - e.clock.Wall; drift < -clockSlack {
 		e.StepWall(drift)
-	case drift > clockSlack && (e.outageAt != e.clock.Listening || e.outageBegan == 0):
-		e.outageBegan, e.outageAt = e.clock.Wall, e.clock.Listening
+	} else if now.Wall-e.listenedUntil > clockSlack {
+		e.outageBegan = e.listenedUntil
 	}
 	e.clock.Wall = now.Wall
 	e.catchUp()
@@ -104,6 +106,7 @@ func (e *Engine) StepWall(by Micros) {
 
 func (e *Engine) shiftWall(by Micros) {
 	e.clock.Wall += by
+	e.listenedUntil += by
 	e.outageBegan += by
 	for i := range e.mutes {
 		e.mutes[i].Until.Wall += by

@@ -224,7 +224,7 @@ func (e *Engine) recall(k *key, slots []expr.Slot, known *memory) *nfa.Input {
 	}
 	in := e.rows.recalled(k.rule, slots, *known, k.time)
 	if known.note(slots, in.Own, k.time, k.rule.Carry > 0) {
-		e.changes.raise(Matters)
+		e.changed(k, Matters)
 	}
 	return in
 }

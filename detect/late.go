@@ -46,7 +46,7 @@ func (e *Engine) placeLate(s *stream, r *reading) {
 	}
 	if n := len(run.readings); n == 0 || r.time < run.readings[n-1].time-s.profile.OutOfOrder {
 		e.endLateRun(s)
-		*run = lateRun{step: r.time - e.presumed(s), began: now, worstBefore: s.worstLateness}
+		*run = lateRun{step: r.time - e.timeOf(s, r), began: now, worstBefore: s.worstLateness}
 	}
 	if len(run.readings) > 0 && (len(run.readings) >= maxLateRun || e.waiting >= e.config.Limits.Waiting) {
 		run.readings = run.readings[1:]

@@ -23,6 +23,9 @@ type reading struct {
 	fields                    []expr.Field
 }
 
+// delayed reports whether the broker kept the reading, so that its age says nothing of its device's clock.
+func (r *reading) delayed() bool { return r.backlog || r.retained }
+
 func (r *reading) clone() *reading {
 	kept := *r
 	kept.fields = slices.Clone(r.fields)

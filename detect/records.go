@@ -25,7 +25,7 @@ func near(c *wire.Codec, base Micros, times ...*Micros) {
 func (e *Engine) code(_ *Engine, c *wire.Codec) {
 	wire.Int(c, &e.salt)
 	c.Bool(&e.started, &e.standingIn)
-	ints(c, &e.clock.Wall, &e.clock.Listening, &e.outageBegan, &e.outageAt, &e.counters.Readings, &e.counters.Alerts, &e.counters.Suppressed)
+	ints(c, &e.clock.Wall, &e.clock.Listening, &e.outageBegan, &e.listenedUntil, &e.counters.Readings, &e.counters.Alerts, &e.counters.Suppressed)
 	wire.Slice(c, &e.counters.Notices, func(n *Notice) {
 		c.String((*string)(&n.Kind))
 		wire.Int(c, &n.Count)

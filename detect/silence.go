@@ -70,6 +70,7 @@ func (e *Engine) breakSilences(s *stream, r *reading) {
 		}
 		if k := e.keyFor(rule, name, s); k != nil {
 			k.time, k.touched = e.clock.Listening, e.clock.Listening
+			e.changes.keys.add(k)
 			e.match(k)
 			e.settle(k)
 		}

@@ -118,7 +118,10 @@ func (e *Engine) admit(s *stream, r *reading, at Micros) {
 	s.readings++
 	if r.time > s.newest {
 		e.diagnosePace(s, r)
-		s.newest, s.newestAt, s.clockError = r.time, at, r.time-e.wallAt(at)
+		s.newest, s.newestAt = r.time, at
+		if clockError := r.time - e.wallAt(at); !r.delayed() || clockError > s.clockError {
+			s.clockError = clockError
+		}
 	} else {
 		s.worstLateness = max(s.worstLateness, s.newest-r.time)
 	}

@@ -65,7 +65,7 @@ func (w *windows) spent() bool {
 }
 
 func (w *windows) shift(now, by Micros) {
-	*w = windows{pattern: w.pattern, began: Never, blindFrom: beforeAll, blindTo: now + by - 1, doubtAt: beforeAll, lastEnd: beforeAll}
+	*w = windows{pattern: w.pattern, began: Never, blindFrom: beforeAll, blindTo: now + by, doubtAt: beforeAll, lastEnd: beforeAll}
 }
 
 func (w *windows) blind(from, to Micros) {
