@@ -32,6 +32,8 @@ func compile(source string, tree *node, scope Scope) (*Condition, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	c.noteDoubts(tree)
+	c.noteImpossibleTime()
 	return c.condition, nil
 }
 

@@ -118,6 +118,7 @@ type Condition struct {
 	usesAggregates bool
 	usesClock      bool
 	callsHas       bool
+	doubts         []string
 	terms          []term
 	limits         []limit
 }
@@ -187,6 +188,9 @@ func (c *Condition) UsesClock() bool { return c.usesClock }
 
 // Comparisons returns the two sides of every comparison. The right side of in is the whole list.
 func (c *Condition) Comparisons() [][2]Side { return c.comparisons }
+
+// Doubts returns warnings about parts that are valid, but probably do not mean what their writer thinks.
+func (c *Condition) Doubts() []string { return c.doubts }
 
 // Explain lists the values that the condition is judged on, as in "temperature = 81.2, max_temp = 80".
 func (c *Condition) Explain(env *Env) string {

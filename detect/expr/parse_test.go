@@ -92,6 +92,28 @@ func TestAStepMayShareItsNameWithADottedField(t *testing.T) {
 	}
 }
 
+func TestDoubts(t *testing.T) {
+	for _, c := range []struct {
+		context      Context
+		source, want string
+	}{
+		{InStep, "abs(battery-level) < 20", "battery-level is read as battery minus level"},
+		{InStep, "inlet - outlet > 5 or x-1 > 0 or x-max_temp > 0 or `a`-b > 0", ""},
+		{InWindow, "count() == 0", "never true"},
+		{InWindow, "avg(x) > 1 or count() < 1", "never true"},
+		{InWindow, `count("1m") == 0 or count(x) == 0 or count() < 2`, ""},
+		{InStep, "x > max_temp and hour() >= 22 and hour() < 6", "false at every time of the week"},
+		{InWindow, "avg(x) > 1 and hour() == 24", "false at every time of the week"},
+		{InStep, "x > prev(x) and weekday() == 3 and hour() == 23 and minute() == 59", ""},
+		{InStep, "has(x) and hour() > 3", ""},
+	} {
+		got := strings.Join(mustCompile(t, c.source, newScope(c.context)).Doubts(), "\n")
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", c.source, got, c.want)
+		}
+	}
+}
+
 func TestLongConditionsWork(t *testing.T) {
 	for _, source := range []string{
 		strings.Repeat("one<0||", 9000) + "on",
