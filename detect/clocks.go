@@ -130,7 +130,7 @@ func (e *Engine) changeClock(s *stream, now Micros, own bool) {
 // stepStream follows a step of a stream's clock, so that whatever is under way keeps its true age.
 func (e *Engine) stepStream(s *stream, by Micros) {
 	e.release(s, Never)
-	e.wakeWaiters(s, s.watermark())
+	e.wakeWaiters(s)
 	var keys []*key
 	e.eachKeyOf(s, func(k *key) {
 		keys = append(keys, k)

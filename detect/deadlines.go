@@ -83,8 +83,8 @@ func (e *Engine) follow(k *key) Micros {
 		k.stopWaiting()
 		return due
 	}
-	e.pass(k, max(lead.watermark(), k.time))
-	if lead.idle(e.clock.Listening) {
+	e.pass(k, max(lead.reached(), k.time))
+	if lead.idle(e.clock.Listening) && lead.queue.count == 0 {
 		// Assumed time runs idle behind the stream's expected time.
 		offset := lead.newest - lead.newestAt - lead.profile.Idle
 		if assumed := e.assume(k, e.clock.Listening+offset); assumed != Never {

@@ -116,7 +116,7 @@ func (e *Engine) Finish(drain bool) {
 		e.changes.streams.add(s)
 		e.releaseHeldAtEnd(s)
 		e.release(s, Never)
-		e.wakeWaiters(s, s.watermark())
+		e.wakeWaiters(s)
 		e.streamTimers.remove(&s.timer)
 	}
 	for _, r := range e.rules.all {

@@ -72,6 +72,14 @@ func (s *stream) id() uint64 { return mixText(mixText(0, s.topic), s.device) }
 
 func (s *stream) watermark() Micros { return max(s.newest-s.profile.OutOfOrder, s.released) }
 
+// reached is the watermark as the rules may use it: not past a reading that they have yet to get.
+func (s *stream) reached() Micros {
+	if s.queue.count > 0 {
+		return min(s.watermark(), s.queue.first().time())
+	}
+	return s.watermark()
+}
+
 // expected is the time that the stream's clock should show.
 func (s *stream) expected(listening Micros) Micros { return s.newest + listening - s.newestAt }
 
@@ -136,7 +144,7 @@ func (e *Engine) admit(s *stream, r *reading, at Micros) {
 	e.feedMerges(s, r)
 	e.enqueue(s, r)
 	e.release(s, upTo)
-	e.wakeWaiters(s, s.watermark())
+	e.wakeWaiters(s)
 }
 
 func (e *Engine) enqueue(s *stream, r *reading) {
@@ -181,9 +189,9 @@ func (e *Engine) release(s *stream, upTo Micros) {
 	}
 }
 
-// wakeWaiters settles the keys whose deadlines are at or before a time.
-func (e *Engine) wakeWaiters(s *stream, upTo Micros) {
-	for s.waiters().next() <= upTo {
+// wakeWaiters settles the keys whose deadlines the stream has reached.
+func (e *Engine) wakeWaiters(s *stream) {
+	for s.rare != nil && s.rare.waiters.next() <= s.reached() {
 		k := s.rare.waiters.pop()
 		k.waitsOn = nil
 		e.settle(k)
@@ -213,7 +221,7 @@ func (e *Engine) armStream(s *stream) {
 func (e *Engine) streamDue(s *stream) {
 	e.expireHeld(s)
 	e.release(s, beforeAll)
-	e.wakeWaiters(s, s.watermark())
+	e.wakeWaiters(s)
 	if s.idle(e.clock.Listening) {
 		for _, k := range s.waitingKeys() {
 			e.settle(k)
