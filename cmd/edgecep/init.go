@@ -113,7 +113,7 @@ func (f *initFlags) check() (err error) {
 func (f *initFlags) gather(cmd *cobra.Command, captures []string) (*discover.Sample, error) {
 	sample := &discover.Sample{}
 	for _, name := range captures {
-		if err := sample.Read(name, cmd.InOrStdin()); err != nil {
+		if err := sample.Read(cmd.Context(), name, cmd.InOrStdin()); err != nil {
 			return nil, err
 		}
 	}

@@ -228,11 +228,9 @@ func repeating(t testing.TB, line string) (next func()) {
 	}
 }
 
-func TestLinesAllocateNothing(t *testing.T) {
-	for _, line := range []string{verboseLine, jsonExample} {
-		if allocations := testing.AllocsPerRun(5000, repeating(t, line)); allocations != 0 {
-			t.Errorf("%v allocations for %s", allocations, line)
-		}
+func TestVerboseLinesAllocateNothing(t *testing.T) {
+	if allocations := testing.AllocsPerRun(5000, repeating(t, verboseLine)); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 

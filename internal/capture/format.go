@@ -109,7 +109,7 @@ func (s *Source) identifyJSON() error {
 
 func isEvent(object gjson.Result) bool {
 	has := func(key string) bool { return object.Get(key).Exists() }
-	return has("topic") && (has("payload") || has("payload_base64")) ||
+	return has("topic") && (has("payload") || has("payload_base64")) || has("payloadlen") ||
 		has("tst") && has("listening") || has("saved_key") || has("clock_step")
 }
 

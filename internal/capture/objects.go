@@ -84,9 +84,18 @@ func (o *Objects) indented(first string) (gjson.Result, error) {
 // maxNesting keeps the validator's recursion within a small stack.
 const maxNesting = 1000
 
+// slips turns what Python writes for no number, and a comma left by an edit, into JSON.
+var slips = strings.NewReplacer(" NaN", "null", ":NaN", ":null", "-Infinity", "null", "Infinity", "null", ",}", "}", ", }", "}", ",\n}", "}")
+
+func isJSON(text string) bool {
+	return (len(text) <= maxNesting || nesting(text) <= maxNesting) && gjson.Valid(text)
+}
+
 func object(text string) (gjson.Result, error) {
-	if len(text) > maxNesting && nesting(text) > maxNesting || !gjson.Valid(text) {
-		return gjson.Result{}, errNotObject
+	if !isJSON(text) {
+		if text = slips.Replace(text); !isJSON(text) {
+			return gjson.Result{}, errNotObject
+		}
 	}
 	return gjson.Result{Type: gjson.JSON, Raw: text}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -38,12 +39,19 @@ type Source struct {
 // Stdin is the name that stands for standard input.
 const Stdin = "-"
 
-// Open opens the named input.
-func Open(name string, stdin io.Reader) (io.ReadCloser, error) {
-	if name == Stdin {
-		return io.NopCloser(stdin), nil
+// Open opens the named input. Standard input, which may be waiting on a quiet broker, ends when ctx does.
+func Open(ctx context.Context, name string, stdin io.Reader) (io.ReadCloser, error) {
+	if name != Stdin {
+		return os.Open(name)
 	}
-	return os.Open(name)
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { _ = writer.Close() })
+	go func() {
+		defer stop()
+		_, err := io.Copy(writer, stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader, nil
 }
 
 // DisplayName returns what messages call an input.

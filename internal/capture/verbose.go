@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"edgecep/detect/expr"
 	"edgecep/internal/pipeline"
 )
@@ -88,7 +86,7 @@ func spellsNumber(text string) bool { return !math.IsNaN(expr.Text(text).Num) }
 
 func opensJSON(payload string) bool {
 	payload = strings.TrimSpace(payload)
-	return payload != "" && (payload[0] == '{' || payload[0] == '[') && (nesting(payload) > maxNesting || !gjson.Valid(payload))
+	return payload != "" && (payload[0] == '{' || payload[0] == '[') && !isJSON(payload)
 }
 
 // join adds the lines that can only be the rest of an indented JSON payload.

@@ -80,8 +80,8 @@ func (s *Sample) Listen(ctx context.Context, broker mqtt.Broker, filters []strin
 }
 
 // Read adds the messages of a capture, which may be standard input.
-func (s *Sample) Read(name string, stdin io.Reader) error {
-	input, err := capture.Open(name, stdin)
+func (s *Sample) Read(ctx context.Context, name string, stdin io.Reader) error {
+	input, err := capture.Open(ctx, name, stdin)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (s *session) readMessages(events capture.Reader, name string) error {
 			return err
 		}
 		if event.Kind == capture.Began {
-			s.begin(&event.Head)
+			s.begin(&event.Head, event.Clock)
 		}
 		if event.Timing != capture.NoClock {
 			s.advance(&event)
@@ -61,8 +61,8 @@ func (s *session) deliver(event *capture.Event) error {
 	if outcome.Status != ingest.Decoded {
 		s.tally.passedOver(outcome.Status, message.Topic, outcome.Reason)
 	} else if outcome.Untimed && message.NoArrival {
-		return UsageError{fmt.Errorf("line %d: the input for %q has no `time`, and this capture has no arrival times; "+
-			"set `time` on the input, or capture with mosquitto_sub -F %%j", event.Line, message.Topic)}
+		return UsageError{fmt.Errorf("line %d: the reading on %q has no time of its own, and this capture has no arrival times; "+
+			"set `time` on its input, or capture with mosquitto_sub -F %%j", event.Line, message.Topic)}
 	}
 	return nil
 }
@@ -88,8 +88,8 @@ func (s *session) apply(event *capture.Event, name string) {
 
 // begin takes up the state that a recording starts from. After a mere rotation the replay's own state is kept,
 // which is the same unless the rules have been edited.
-func (s *session) begin(head *capture.Head) {
-	if head.Continues && (s.recording.replacedState || s.pipeline.Clock().Wall != 0) {
+func (s *session) begin(head *capture.Head, clock detect.Clock) {
+	if head.Continues && s.pipeline.Clock() == clock {
 		return
 	}
 	s.take()

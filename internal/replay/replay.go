@@ -38,6 +38,8 @@ type UsageError struct{ error }
 
 func (e UsageError) Unwrap() error { return e.error }
 
+var errInterrupted = errors.New("interrupted before the end of the input; no state or report was written")
+
 // eventsPerTake trades the cost of collecting the engine's output against the memory that it waits in.
 const eventsPerTake = 256
 
@@ -63,7 +65,8 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return UsageError{err}
 	}
-	s := &session{Options: options, ctx: ctx, tally: newTally(options.Config.Engine)}
+	s := &session{Options: options, ctx: ctx, tally: newTally(options.Config.Engine), rows: table.NewSorter()}
+	defer func() { s.rows.Close() }()
 	s.progress = newProgress(options.Stderr, size)
 	s.out = newPrinter(options.Stdout, options.Stderr, s.progress)
 	if options.HTML != "" {
@@ -80,23 +83,19 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func (s *session) run() error {
-	for _, name := range s.Inputs {
-		if err := s.readInput(name); err != nil {
-			return errors.Join(explained(err), s.flush())
-		}
+	err := s.feed()
+	if flushed := s.flush(); err == nil {
+		err = flushed
 	}
-	if err := s.feedRows(); err != nil {
-		return err
-	}
-	if s.State == "" || s.Drain {
-		s.pipeline.Finish(s.Drain)
-	}
-	if err := s.flush(); err != nil {
-		return err
+	if err != nil && !errors.Is(err, errInterrupted) {
+		return explained(err)
 	}
 	s.progress.clear()
 	s.tally.count(s.pipeline.Summary().Counters, 1)
 	s.tally.print(s.Stderr, s.Explain != nil)
+	if err != nil {
+		return errInterrupted
+	}
 	if problem, fatal := s.tally.verdict(s.State != ""); fatal {
 		return problem
 	} else if problem != nil {
@@ -106,6 +105,21 @@ func (s *session) run() error {
 		return err
 	}
 	return s.state.save(s.pipeline)
+}
+
+func (s *session) feed() error {
+	for _, name := range s.Inputs {
+		if err := s.readInput(name); err != nil {
+			return err
+		}
+	}
+	if err := s.feedRows(); err != nil {
+		return err
+	}
+	if s.State == "" || s.Drain {
+		s.pipeline.Finish(s.Drain)
+	}
+	return nil
 }
 
 func explained(err error) error {
@@ -124,7 +138,7 @@ func (s *session) start(gateway string, saved pipeline.Records) {
 }
 
 func (s *session) readInput(name string) error {
-	input, err := capture.Open(name, s.Stdin)
+	input, err := capture.Open(s.ctx, name, s.Stdin)
 	if err != nil {
 		return err
 	}
@@ -192,7 +206,7 @@ func (s *session) take() {
 func (s *session) flush() error {
 	s.take()
 	if s.ctx.Err() != nil {
-		return errors.Join(errors.New("interrupted"), s.out.flush())
+		return cmp.Or(s.out.flush(), errInterrupted)
 	}
 	return s.out.flush()
 }

@@ -21,9 +21,6 @@ func (s *session) readTable(source *capture.Source, name string) error {
 	if err != nil {
 		return err
 	}
-	if s.rows == nil {
-		s.rows = table.NewSorter()
-	}
 	var reading detect.Reading
 	for {
 		if err := reader.Next(&reading); errors.Is(err, io.EOF) {
@@ -39,12 +36,12 @@ func (s *session) readTable(source *capture.Source, name string) error {
 }
 
 func (s *session) feedRows() error {
-	if s.rows == nil {
+	if s.rows.Len() == 0 {
 		return nil
 	}
 	rows := s.rows
 	defer rows.Close()
-	s.rows = nil
+	s.rows = table.NewSorter()
 	s.progress.restart("matching", rows.Len())
 	message := detect.Message{Topic: tableTopic, Input: -1, NoArrival: true, Sorted: true, Readings: make([]detect.Reading, 1)}
 	return rows.Each(func(reading *detect.Reading) error {
@@ -65,7 +62,7 @@ func (s *session) tableOptions() *table.Options {
 	cfg := s.Config
 	options := &table.Options{
 		Flags: s.Table, Schema: cfg.Engine.Schema, FieldPaths: map[string][]string{}, Value: s.pipeline.Decoder().Cell,
-		Lost: func(kind detect.NoticeKind, describe func() string) { s.tally.notice(kind, 1, describe) },
+		Notify: func(kind detect.NoticeKind, describe func() string) { s.tally.notice(kind, 1, describe) },
 	}
 	for _, input := range cfg.Inputs {
 		if path := input.TimePath(); path != "" {

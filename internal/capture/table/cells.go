@@ -66,7 +66,7 @@ func typed(value expr.Value, text string) expr.Value {
 }
 
 func (r *Reader) loseCell(field binding, cell string) {
-	r.options.Lost(NoticeCell, func() string {
+	r.options.Notify(NoticeCell, func() string {
 		return fmt.Sprintf("%s:%d: %.60q is not a valid %s", r.name, r.row.line, cell, r.options.Schema.Name(field.slot))
 	})
 }

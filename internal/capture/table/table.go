@@ -39,14 +39,15 @@ type Options struct {
 	FieldPaths             map[string][]string
 	// Value reads a cell that is not empty. The value may share the text's memory.
 	Value func(slot expr.Slot, text string) (expr.Value, bool)
-	// Lost is told of each row and each cell that gives nothing.
-	Lost func(kind detect.NoticeKind, describe func() string)
+	// Notify is told of each row and cell that gives nothing.
+	Notify func(kind detect.NoticeKind, describe func() string)
 }
 
-// What a table can lose.
+// What can be amiss in a table.
 const (
-	NoticeRow  detect.NoticeKind = "unreadable_row"
-	NoticeCell detect.NoticeKind = "unreadable_cell"
+	NoticeRow     detect.NoticeKind = "unreadable_row"
+	NoticeCell    detect.NoticeKind = "unreadable_cell"
+	NoticeSimilar detect.NoticeKind = "similar_devices"
 )
 
 var (
@@ -89,6 +90,7 @@ type Reader struct {
 	layout
 	times   timeSpelling
 	numbers numberSpelling
+	namer   deviceNamer
 	// fileDevice is the device of a table with no such column.
 	fileDevice string
 	joined     []byte
@@ -100,6 +102,7 @@ func NewReader(source *capture.Source, name string, options *Options) (*Reader, 
 	r := &Reader{
 		source: source, options: options, name: name, fileDevice: cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base),
 		times:   timeSpelling{options: options, allowed: dateOrders[options.DateOrder], inRepeatedHour: map[string]detect.Micros{}},
+		namer:   deviceNamer{map[string]string{}, map[string]string{}},
 		numbers: numberSpelling{given: decimalMarks[options.Decimal], inColumn: map[int]marks{}},
 	}
 	find := r.findHeader
@@ -185,7 +188,7 @@ func (r *Reader) read(reading *detect.Reading) (ok bool, err error) {
 	}
 	reading.Device, reading.Hash = r.fileDevice, r.row.hash
 	if r.device != noColumn {
-		reading.Device = r.row.cell(r.device)
+		reading.Device = r.deviceName(r.row.cell(r.device))
 	}
 	text := r.timeText()
 	reading.Time, err = r.times.read(text, reading.Device)
@@ -225,5 +228,5 @@ func isTimeOfDay(text string) bool {
 }
 
 func (r *Reader) loseRow(format, detail string) {
-	r.options.Lost(NoticeRow, func() string { return fmt.Sprintf("%s:%d: "+format, r.name, r.row.line, detail) })
+	r.options.Notify(NoticeRow, func() string { return fmt.Sprintf("%s:%d: "+format, r.name, r.row.line, detail) })
 }

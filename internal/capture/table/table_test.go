@@ -26,7 +26,7 @@ func open(input io.Reader, flags Flags, lost func(detect.NoticeKind, func() stri
 	if err != nil {
 		return nil, err
 	}
-	options := &Options{Flags: flags, Schema: schema, Value: ingest.New(nil, schema, ingest.Options{}).Cell, Lost: lost}
+	options := &Options{Flags: flags, Schema: schema, Value: ingest.New(nil, schema, ingest.Options{}).Cell, Notify: lost}
 	return NewReader(source, "logs/pump.csv.gz", options)
 }
 
@@ -78,6 +78,7 @@ func TestLayouts(t *testing.T) {
 		"Date;Time;Device;Temperature\n02.03.2026;9:00;a;80,5\n02.03.2026;09:00:10;b;-3\n",
 		"time,sensor_name,device,temperature\nT0,x,a,80.5\n# moved\nT1,x,b,-3\n",
 		`{"Time":"T0","device":"a","temperature":80.5}` + "\n" + `{"temperature":"-3","device":"b","door":null,"Time":1772442010000}`,
+		`{"time":"T0","device":"a","door": NaN,"temperature":80.5}` + "\n" + `{"time":"T1","device":"b","temperature":-3,}`,
 		`[{"time":"T0","device":"a","temperature":80.5},{"time":"T1","device":"b","temperature":-3}]`,
 	} {
 		check(t, strings.NewReplacer("T0", "2026-03-02 09:00:00", "T1", "2026-03-02T10:00:10+01:00").Replace(text), Flags{}, want)
@@ -179,6 +180,8 @@ func TestCells(t *testing.T) {
 	check(t, "time,temperature\n0,80,5", Flags{}, "unreadable_row")
 	check(t, "time,device,temperature\n0,,80", Flags{}, "unreadable_row")
 	check(t, "time,door\n0,\"open\n"+strings.Repeat("1,x\n", 100), Flags{}, "!line 2 opens a quote")
+	check(t, "time,device\n0,e\u0301\u00a01\n0,\u00e9 1\n0,\u00c9 1.", Flags{}, "70-01-01T00:00:00 é 1; 70-01-01T00:00:00 é 1; similar_devices; 70-01-01T00:00:00 É 1.")
+	check(t, `{"ts":0,"door":"x"}`+"\n"+`{"ts":0,"temperature":80,5}`, Flags{}, "70-01-01T00:00:00 pump 'x; unreadable_row")
 	late := read(strings.Repeat(`{"ts":0}`+"\n", 2*sampleRows)+`{"ts":1,"temperature":5}`, Flags{})
 	if !strings.HasSuffix(late, "pump 5") {
 		t.Errorf("a key that first occurs far down was missed: %s", late[len(late)-60:])
