@@ -23,7 +23,7 @@ func TestCommandLines(t *testing.T) {
 		{"", "check -c absent.toml", exitUsage, "", "absent.toml: no such file"},
 		{sound, "check", exitSuccess, "when a reading has temperature > max_temp.\n  Reads: temperature", "warning: there is no [[input]]"},
 		{sound, "check --set max_temp=85", exitSuccess, "max_temp = 85", "warning"},
-		{rule + "withn = '1m'\ncooldown = 5\n", "check", exitUsage, "", `did you mean "within"?` + "\nedgecep.toml:5: rule \"hot\": cooldown needs a unit"},
+		{"thresholds.max_temp = 80\n" + rule + "times = 2\nwithn = '1m'\ncooldown = 5\n", "check", exitUsage, "", `did you mean "within"?` + "\nedgecep.toml:7: rule \"hot\": cooldown needs a unit"},
 		{sound, "test", exitSuccess, "ok   one\n1 test passed.", ""},
 		{sound, "test --set max_temp=85", exitFailure, "missing      1s hot a", "1 of 1 test failed"},
 		{sound, "test --only two", exitUsage, "", "no test's name"},

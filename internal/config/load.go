@@ -34,6 +34,7 @@ type loader struct {
 	hasZone    bool
 	thresholds thresholds
 	given      givenFields
+	groups     []deviceGroup
 	mentions   []mention
 	ruleNames  map[string]Position
 }
@@ -44,7 +45,7 @@ func newLoader(path string, options Options) *loader {
 		config:     &Config{Path: path, Engine: &detect.Config{Schema: expr.NewSchema()}},
 		digest:     sha256.New(),
 		unreadable: map[Position]bool{},
-		thresholds: thresholds{index: map[string]int{}, used: map[string]bool{}},
+		thresholds: thresholds{index: map[string]int{}, spellings: spellings{}, used: map[string]bool{}},
 		given:      givenFields{},
 		ruleNames:  map[string]Position{},
 	}
@@ -108,6 +109,9 @@ func (l *loader) read() {
 	l.applySet()
 	for _, file := range l.files {
 		l.readOverrides(file)
+	}
+	l.groups = deviceGroups(l.config.Engine)
+	for _, file := range l.files {
 		first := len(l.config.Engine.Rules)
 		l.readRules(file)
 		l.readTests(file, l.config.Engine.Rules[first:])

@@ -157,14 +157,14 @@ func (c comparison) hasAsLimit(name string) bool {
 // familiarFields returns the names that a field which is mentioned only once may be a misspelling of.
 func (c *nameChecker) familiarFields() spellings {
 	familiar := slices.Concat(slices.Collect(maps.Keys(c.given)), []string{"device", "severity", "gateway", "suppressed"})
-	for name, uses := range c.uses {
-		if uses > 1 {
-			familiar = append(familiar, name)
+	for _, m := range c.mentions {
+		if m.condition != nil {
+			familiar = append(familiar, c.config.FieldNames(m.slots)...)
 		}
 	}
 	slices.Sort(familiar)
-	var found spellings
-	for _, name := range familiar {
+	found := spellings{}
+	for _, name := range slices.Compact(familiar) {
 		found.add(name)
 	}
 	return found

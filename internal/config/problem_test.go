@@ -72,6 +72,7 @@ func checkProblems(t *testing.T, path, text string) {
 func TestFilesThatAreNotPlainText(t *testing.T) {
 	for text, want := range map[string]string{
 		"\xff\xfe[\x00m\x00":                "edgecep.toml:1: the file is UTF-16",
+		"# a\r[mqtt]\r":                     "carriage return alone",
 		"\n# 8 \xb0C\n":                     "edgecep.toml:2: this line is not UTF-8",
 		"a = " + strings.Repeat("[", 1e6):   "nested too deeply",
 		strings.Repeat("a.", 1e6) + "a = 1": "nested too deeply",

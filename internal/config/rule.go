@@ -8,6 +8,8 @@ import (
 	"edgecep/detect"
 	"edgecep/detect/expr"
 	"edgecep/detect/window"
+	"edgecep/internal/ingest"
+	"edgecep/mqtt"
 )
 
 // ruleReader builds one rule.
@@ -25,6 +27,7 @@ func (l *loader) readRules(file table) {
 		r.readKind()
 		r.readGrouping()
 		r.readAlerting()
+		r.checkHysteresis()
 		l.config.Engine.Rules = append(l.config.Engine.Rules, r.rule)
 	}
 }
@@ -161,6 +164,7 @@ func (r *ruleReader) fieldList(key string, use expr.Use) []expr.Slot {
 		switch {
 		case r.loader.thresholds.has(name):
 			r.errorf(key, "%s takes fields, and %s is a threshold", key, name)
+			continue
 		case strings.Contains(name, ",") && !r.loader.given.has(name):
 			r.errorf(key, `%s takes several fields as a list, as in ["site", "room"], not as %q`, key, name)
 		case strings.HasPrefix(name, "{"):
@@ -182,5 +186,19 @@ func (r *ruleReader) readAlerting() {
 	if message := r.text("message"); message != "" {
 		rule.Message = r.template("message", strings.TrimSpace(message))
 	}
-	rule.Topic = r.template("topic", cmp.Or(r.name("topic"), r.loader.config.MQTT.Prefix+"/alerts/{rule}/{key}"))
+	rule.Topic = r.template("topic", cmp.Or(r.text("topic"), r.loader.config.MQTT.Prefix+"/alerts/{rule}/{key}"))
+	if topic := r.text("topic"); topic != "" && rule.Topic != nil {
+		r.checkTopic(topic)
+	}
+}
+
+func (r *ruleReader) checkTopic(topic string) {
+	if err := mqtt.CheckTopic(topic); err != nil {
+		r.errorf("topic", "topic: no alert could be published there: %v", err)
+	}
+	for _, own := range r.loader.config.Ingest.Ignore {
+		if ingest.MatchFilter(own, topic) {
+			r.errorf("topic", "topic: the agent keeps %s for messages of its own", own)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/internal/ingest"
+	"edgecep/mqtt"
 )
 
 const defaultQueuedAlerts = 10_000
@@ -140,7 +141,7 @@ func readListen(t table) string {
 // readPrefix reads the first levels of the topics that the agent publishes to.
 func readPrefix(t table, fallback string) string {
 	prefix := strings.TrimRight(t.name("prefix"), "/")
-	if strings.ContainsAny(prefix, "+#{}") || strings.HasPrefix(prefix, "$") {
+	if strings.ContainsAny(prefix, "{}") || mqtt.CheckTopic(prefix+"/") != nil {
 		t.errorf("prefix", "prefix begins the topics that the agent publishes to, so it cannot hold + # { or }, or begin with $")
 		return fallback
 	}

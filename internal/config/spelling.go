@@ -8,34 +8,54 @@ import (
 	"edgecep/internal/near"
 )
 
-// spelling is a name taken apart.
-type spelling struct {
-	name          string
-	words, sorted []string
-}
+// spellings files each known name under its likenesses, so that finding a typo does not compare every pair of names.
+type spellings map[string][]string
 
-func spell(name string) spelling {
+// longestSpelling is the length past which a name is not looked at for slips.
+const longestSpelling = 64
+
+// likenesses returns texts of which two names that are a slip apart nearly always share one.
+func likenesses(name string) []string {
 	parts := words(name)
-	return spelling{name, parts, slices.Sorted(slices.Values(parts))}
+	joined := strings.Join(parts, "")
+	if len(joined) > longestSpelling {
+		return nil
+	}
+	var stems string
+	for _, word := range parts {
+		stems += word[:min(len(word), 3)]
+	}
+	number := digits(name)
+	found := []string{joined + number, strings.Join(slices.Sorted(slices.Values(parts)), ""), stems + number}
+	for i := range len(joined) {
+		found = append(found, joined[:i]+joined[i+1:]+number)
+	}
+	return found
 }
 
-type spellings []spelling
-
-func (known *spellings) add(name string) { *known = append(*known, spell(name)) }
+func (known spellings) add(name string) {
+	for _, likeness := range likenesses(name) {
+		known[likeness] = append(known[likeness], name)
+	}
+}
 
 // findTypo returns the known name that name is a slip of the hand for, or "". It is stricter than near.Closest:
 // bat_temp is no slip for max_temp, nor is temp2 for temp1.
 func (known spellings) findTypo(name string) string {
-	typed := spell(name)
-	for _, meant := range known {
-		if meant.name != name && (slices.Equal(typed.sorted, meant.sorted) || isTypo(typed.words, meant.words)) {
-			return meant.name
+	for _, likeness := range likenesses(name) {
+		for _, meant := range known[likeness] {
+			if meant != name && isTypo(words(name), words(meant)) {
+				return meant
+			}
 		}
 	}
 	return ""
 }
 
 func isTypo(a, b []string) bool {
+	if slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b))) {
+		return true
+	}
 	restA, restB := differingWords(a, b)
 	x, y := strings.Join(restA, ""), strings.Join(restB, "")
 	if x == "" || y == "" || digits(x) != digits(y) {

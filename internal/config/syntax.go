@@ -98,10 +98,16 @@ func explainSyntax(line, message string) string {
 		return "this line is not UTF-8; save the file as UTF-8"
 	case strings.Contains(message, "already"):
 		return message
+	case strings.Contains(line, "\r"):
+		return "a line ends in a carriage return alone; save the file with Unix (LF) or Windows (CRLF) line ends"
+	case strings.HasPrefix(key, "```"):
+		return "this is a Markdown fence, copied with the example; remove the line"
 	case strings.ContainsAny(line, "“”„‘’"):
 		return `this line has curly quotes, as word processors make them; type straight ones (")`
 	case strings.ContainsAny(line, "\u00a0\u202f\u200b\uFEFF"):
 		return "this line has a non-breaking or invisible space, as text pasted from a web page may; type it again"
+	case strings.IndexAny(value, "–—−") == 0:
+		return "this number begins with a typographic dash; type a plain minus (-)"
 	case strings.Contains(message, "escape") && strings.Contains(value, `\`):
 		return `a backslash between double quotes begins an escape; write a path with / and other text in 'single quotes'`
 	case strings.Contains(line, "password") || strings.Contains(line, "broker") || strings.Contains(line, "://"):

@@ -145,6 +145,7 @@ func (l *loader) readOverrides(file table) {
 			value := readValue(values, name)
 			if _, err := l.replacing(name, value); err != nil {
 				values.errorf(name, "%v", err)
+				continue
 			}
 			override.Thresholds = append(override.Thresholds, detect.Threshold{Name: name, Value: value})
 		}

@@ -2,7 +2,9 @@ package ruletest
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
@@ -53,6 +55,7 @@ func (r *run) checkFields() {
 	}
 	for _, line := range r.Test.Readings {
 		for _, field := range line.Fields {
+			r.checkValue(line.Line, field)
 			if seen[field.Name] {
 				delete(seen, field.Name)
 				r.checkField(line.Line, field.Name, absent)
@@ -71,5 +74,14 @@ func (r *run) checkField(line int, name string, absent []string) {
 		r.mistake(line, "%s is a threshold, which a reading cannot change; use an [[override]] or --set", name)
 	case near.Closest(name, absent) != "":
 		r.mistake(line, "no rule reads a field named %s%s", name, near.Hint(name, absent))
+	}
+}
+
+// checkValue tells a mistyped number, such as 81C, from a word that stands for a missing value, such as nan.
+func (r *run) checkValue(line int, field detect.NamedValue) {
+	schema := r.cfg.Engine.Schema
+	slot, isRead := schema.Lookup(field.Name)
+	if isRead && schema.OnlyNumber(slot) && math.IsNaN(field.Value.Float()) && strings.ContainsAny(field.Value.Text, "0123456789") {
+		r.mistake(line, "the rules need a number in %s, not %q", field.Name, field.Value.Text)
 	}
 }

@@ -79,7 +79,8 @@ func TestResults(t *testing.T) {
 		"the difference": {`readings = "1s..3s every 1s a temperature=81"
 			alerts = ["1s hot a", "2s hot b", "3s hot a severity=critical"]`,
 			"FAIL as expected 1s hot a missing 2s hot b unexpected 2s hot a missing 3s hot a severity=critical unexpected 3s hot a severity=warning"},
-		"a misspelt field": {`readings = "0s a temprature=79"`, `FAIL c:13: no rule reads a field named temprature; did you mean "temperature"?`},
+		"a misspelt field":  {`readings = "0s a temprature=79"`, `FAIL c:13: no rule reads a field named temprature; did you mean "temperature"?`},
+		"a mistyped number": {`readings = ["0s a temperature=81C", "1s a temperature=nan"]`, `FAIL c:13: the rules need a number in temperature, not "81C"`},
 		"a misspelt rule": {`readings = "0s a temperature=81"
 			rules = "hott"`, `FAIL c:11: no rule is named "hott"; did you mean "hot"?`},
 		"a threshold as a field": {`readings = "0s a max_temp=1"`, "FAIL c:13: max_temp is a threshold, which a reading cannot change; use an [[override]] or --set"},
