@@ -159,8 +159,8 @@ func (s *sparkplugMessage) identify(m *metric) bool {
 		return false
 	case m.name == "" || m.datatype == 0 && integer && m.value.number > math.MaxInt32:
 		s.lose(NoticeUnknownAlias, func() string {
-			return fmt.Sprintf("no birth from %s gave the name and type of metric %s (alias %d); make the node send its birth again",
-				quote(s.device), quote(m.name), m.alias)
+			return fmt.Sprintf("no birth from %s described the metric %s; make the node send its birth again",
+				quote(s.device), quote(cmp.Or(m.name, fmt.Sprint("alias ", m.alias))))
 		})
 		return false
 	case s.born != nil:
