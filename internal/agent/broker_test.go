@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ type fakeBroker struct {
 	site    *site
 	options mqtt.Options
 	window  int
+	// overshoots makes each acknowledgement release the whole queue, as Mosquitto 2.0.11 does.
+	overshoots bool
 	// down refuses connections, stalled holds back events, and deaf loses all that the agent sends.
 	down, stalled, deaf bool
 	refuseFilters       bool
@@ -69,7 +72,7 @@ func (b *fakeBroker) connect() {
 		m.Duplicate = true
 		b.post(mqtt.Event{Kind: mqtt.Received, Message: m})
 	}
-	b.fillWindow()
+	b.fillWindow(b.window)
 	b.Follow(b.options.Filters)
 }
 
@@ -89,12 +92,12 @@ func (b *fakeBroker) loseSession() {
 func (b *fakeBroker) accept(topic, payload string) {
 	b.lastID = b.lastID%65535 + 1
 	b.queue = append(b.queue, mqtt.Message{Topic: topic, Payload: payload, Receipt: mqtt.Receipt{ID: b.lastID, QoS: 1}})
-	b.fillWindow()
+	b.fillWindow(b.window)
 	b.longestQueue = max(b.longestQueue, len(b.queue))
 }
 
-func (b *fakeBroker) fillWindow() {
-	for b.link != nil && len(b.queue) > 0 && len(b.inFlight) < b.window {
+func (b *fakeBroker) fillWindow(window int) {
+	for b.link != nil && len(b.queue) > 0 && len(b.inFlight) < window {
 		b.post(mqtt.Event{Kind: mqtt.Received, Message: b.queue[0]})
 		b.inFlight, b.queue = append(b.inFlight, b.queue[0]), b.queue[1:]
 	}
@@ -108,7 +111,9 @@ func (l *fakeLink) Acknowledge(receipts []mqtt.Receipt) {
 	l.site.history = append(l.site.history, "acknowledge")
 	if l.works() {
 		l.inFlight = slices.DeleteFunc(l.inFlight, func(m mqtt.Message) bool { return slices.Contains(receipts, m.Receipt) })
-		l.fillWindow()
+		if l.fillWindow(l.window); l.overshoots {
+			l.fillWindow(math.MaxInt)
+		}
 	}
 }
 

@@ -98,14 +98,18 @@ func TestListeningTimeSurvivesACrashWhileASilenceIsTimed(t *testing.T) {
 const averageRule = "[[rule]]\nname = \"mean\"\nwindow = { size = \"1h\" }\nwhen = \"avg(t) > 80\"\n"
 
 func TestKeepsUpWithASlowDiskWhateverTheWindow(t *testing.T) {
-	for window, perSecond := range map[int]int{1: 25, 10: 250, 20: 500, 100_000: 500} {
+	for _, test := range []struct {
+		window, perSecond int
+		overshoots        bool
+	}{{1, 25, false}, {10, 250, false}, {20, 500, false}, {100_000, 500, false}, {20, 1000, true}, {10, 1000, true}} {
+		perSecond := test.perSecond
 		s := newSite(t, untimedInput+averageRule)
-		s.broker.window, s.disk.delay = window, 30*ms
+		s.broker.window, s.broker.overshoots, s.disk.delay = test.window, test.overshoots, 30*ms
 		s.start()
 		began := s.time.uptime
 		s.steady(40*perSecond, second/detect.Micros(perSecond), func(i int) (string, int) { return fmt.Sprint(i % 50), i })
 		if took := s.time.uptime - began; s.broker.longestQueue > 300 || took > 41*second || len(s.broker.inFlight) > 300 {
-			t.Errorf("window %d: the broker's queue reached %d, in %d µs", window, s.broker.longestQueue, took)
+			t.Errorf("%+v: the broker's queue reached %d, in %d µs", test, s.broker.longestQueue, took)
 		}
 	}
 }

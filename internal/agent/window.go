@@ -5,12 +5,18 @@ import "edgecep/detect"
 const (
 	// maxUnacknowledged applies when the broker sets no limit. What is unacknowledged counts against its queue of 1,000.
 	maxUnacknowledged = 250
-	leastLinger       = 2 * detect.Millisecond
-	mostSkips         = 255
+	stockWindow       = 20
+	// mostMissed is how many messages may gather at the broker, at the recent rate, if the bound is wrong.
+	mostMissed  = 100
+	leastLinger = 2 * detect.Millisecond
+	mostSkips   = 255
 )
 
 // window learns how many messages the broker lets us hold unacknowledged, which MQTT 3.1.1 does not say. The most ever
 // held is a lower bound. On reaching it we linger for one more; each time none comes, we try half as often.
+//
+// Mosquitto 2.0.11 overshoots its window after a pause and then keeps to it again, so the bound can be too high.
+// Below it, a sudden lull also counts as a full window.
 type window struct {
 	most int
 	// gap is the recent time between messages.
@@ -37,13 +43,15 @@ func (w *window) arrived(now detect.Micros, held int) {
 // fullAt returns when the window is to be taken as full, if nothing more arrives.
 func (w *window) fullAt(held int) detect.Micros {
 	switch {
-	case held == 0 || held < min(w.most, maxUnacknowledged):
+	case held == 0:
 		return detect.Never
-	case !w.lingering || held >= maxUnacknowledged:
+	case held >= maxUnacknowledged, held == w.most && !w.lingering:
 		return w.lastArrival
+	case held < min(w.most, stockWindow):
+		return w.lastArrival + max(leastLinger, mostMissed*w.gap)
 	}
 	// Messages any further apart would not fill a larger window before they had to be saved anyway.
-	useful := 2 * holdLimit / detect.Micros(w.most)
+	useful := 2 * holdLimit / detect.Micros(held)
 	return w.lastArrival + max(leastLinger, min(4*w.gap, useful))
 }
 
