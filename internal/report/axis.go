@@ -29,9 +29,9 @@ func newValueAxis(low, high float64) valueAxis {
 // fromTop returns a value's place, from 0 at the top to 1 at the bottom.
 func (a valueAxis) fromTop(value float64) float64 { return (a.high - value) / (a.high - a.low) }
 
-// ticks labels up to five round values.
+// ticks labels up to seven round values.
 func (a valueAxis) ticks() []tick {
-	least := (a.high - a.low) / 5
+	least := (a.high - a.low) / 7
 	step := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, factor := range []float64{1, 2, 5, 10} {
 		if step*factor >= least {
@@ -40,7 +40,8 @@ func (a valueAxis) ticks() []tick {
 		}
 	}
 	var ticks []tick
-	for n := math.Ceil(a.low / step); n*step <= a.high; n++ {
+	// A label at the very bottom would touch those below the chart.
+	for n := math.Ceil((a.low + least/5) / step); n*step <= a.high; n++ {
 		ticks = append(ticks, tick{a.fromTop(n * step), formatNumber(n*step, 12)})
 	}
 	return ticks

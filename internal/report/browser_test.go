@@ -33,7 +33,7 @@ func TestTheSampleInABrowser(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for _, width := range []int{380, 1200} {
-		open(t, browser, path, width, 1010)
+		open(t, browser, path, width, 1066)
 		// The cold room's longest alarm covers its highest reading, which is drawn above the threshold.
 		var drawn struct {
 			Devices                        []string
@@ -66,7 +66,7 @@ func TestHostileNamesInABrowser(t *testing.T) {
 	var injected int
 	browser.Eval("[...document.querySelectorAll('h2')].map(h => h.textContent)", &headings)
 	browser.Eval("document.querySelectorAll('script, img, i').length", &injected)
-	if injected > 0 || len(headings) != len(hostile) || !slices.Contains(headings, hostile[0]) || !slices.Contains(headings, hostile[1]) {
+	if injected > 0 || len(headings) != 2*len(hostile) || !slices.Contains(headings, hostile[0]) || !slices.Contains(headings, hostile[1]) {
 		t.Errorf("%d elements were injected, and the headings are %q", injected, headings)
 	}
 }

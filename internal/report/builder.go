@@ -17,7 +17,7 @@ const (
 	// finestDetail is the most periods in one timeline. It is halved, down to coarsestDetail, to stay within maxItems.
 	finestDetail   = 1024
 	coarsestDetail = 8
-	maxItems       = 500_000
+	maxItems       = 400_000
 	// maxSeries is how many charts are followed from the start. Past it a device is followed from its first alert, until
 	// there are twice as many charts or sections.
 	maxSeries      = 20_000
@@ -238,7 +238,8 @@ func (b *Builder) draw(s *section, r *rule, timeouts bool, e episode) {
 	if i < 0 {
 		i, s.lanes = len(s.lanes), append(s.lanes, &lane{rule: r, timeouts: timeouts})
 	}
-	s.period = s.period.including(e.start).including(e.end)
+	// An alarm's end does not widen the chart: one that is still raised ends with the replay, by any device's clock.
+	s.period = s.period.including(e.start)
 	before := len(s.lanes[i].items)
 	s.lanes[i].add(e, b.detail)
 	b.grew(len(s.lanes[i].items) - before)

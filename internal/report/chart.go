@@ -20,7 +20,7 @@ func (p *page) openDrawing() {
 }
 
 func across(within period, time int64) int {
-	return int(math.Round(within.fraction(time) * drawingWidth))
+	return int(math.Round(min(within.fraction(time), 1) * drawingWidth))
 }
 
 func (a valueAxis) down(value float64) int { return int(math.Round(a.fromTop(value) * drawingHeight)) }
@@ -123,8 +123,13 @@ func trace(field *series, within period, axis valueAxis) []byte {
 	var x, y int
 	silence := silenceWidth(field.items, within)
 	for i, item := range field.items {
-		first, second := item.inOrder()
-		for j, point := range [...]point{first, second} {
+		points := item.inOrder()
+		drawn := points[:]
+		// The last value matters only before a pause, through which a spike would otherwise seem to last.
+		if i+1 < len(field.items) && field.period(field.items[i+1]) == field.period(item)+1 {
+			drawn = points[:2]
+		}
+		for j, point := range drawn {
 			toX, toY := across(within, point.time), axis.down(point.value)
 			switch dx, dy := toX-x, toY-y; {
 			case j == 0 && (i == 0 || dx > silence && field.states == nil):

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"edgecep/detect"
@@ -114,12 +115,21 @@ func (p *page) heading(title string, sections []*section) {
 			alerts += int64(e.alerts)
 		}
 	}
-	more := ""
+	followed := ""
 	if p.unfollowedReadings > 0 {
-		more = "+"
+		followed = " followed"
 	}
-	p.printf("</p></header>\n<ul class=tiles><li><b>%s</b>readings<li><b>%s%s</b>devices<li><b>%s</b>alerts<li><b>%s</b>devices with alerts</ul>\n",
-		count(p.readings), count(devices), more, count(alerts), count(alerted))
+	p.printf("</p></header>\n<ul class=tiles>")
+	p.tile(p.readings, "reading", "")
+	p.tile(devices, "device", followed)
+	p.tile(alerts, "alert", "")
+	p.tile(alerted, "device", " with alerts")
+	p.printf("</ul>\n")
+}
+
+func (p *page) tile(n int64, noun, rest string) {
+	number, nouns, _ := strings.Cut(plural(n, noun), " ")
+	p.printf("<li><b>%s</b>%s%s", number, nouns, rest)
 }
 
 func (p *page) ruleTable() {
@@ -167,7 +177,7 @@ func (p *page) allSections(sections []*section) {
 	p.sectionGroup(featured, featuredItems, true)
 	p.sectionGroup(sections[len(featured):shown], otherItems, false)
 	if rest := len(sections) - shown; rest > 0 {
-		p.printf("<p class=note>Not drawn, to keep the page small: %s more, with no more alerts than those above.</p>\n", count(int64(rest)))
+		p.printf("<p class=note>Not drawn, to keep the page small: %s more, whose alerts are fewer or less severe.</p>\n", count(int64(rest)))
 	}
 	if p.unfollowedReadings+p.unfollowedAlerts > 0 {
 		p.printf("<p class=note>There were too many devices to follow them all, so some charts begin at their first alert. "+

@@ -34,7 +34,7 @@ when = "voltage < 3"
 where = 'device != "freezer"'
 
 [[rule]]
-name = "open"
+name = "door-open-for-too-long-at-any-entrance-of-the-site"
 key = "site"
 when = 'door == "open"'
 `
@@ -112,7 +112,7 @@ func TestEachDeviceGetsItsOwnThresholdsAndAlarms(t *testing.T) {
 	b.Alert(alertAt(90, "warm", "freezer"))
 	page := write(t, b, "title")
 
-	expect(t, page, "<b>606</b>readings", "<b>2</b>devices", "<b>2</b>alerts", "<b>1</b>devices with alerts", "max_temp = 8",
+	expect(t, page, "<b>606</b>readings", "<b>2</b>devices", "<b>2</b>alerts", "<b>1</b>device with alerts", "max_temp = 8",
 		"warm<td>warning<td class=n>2<td class=n>1<td class=n>1<td>", "no serial")
 	expect(t, sectionOf(t, page, "attic"), "0 to 100", "warm at 8", "warm clears at 6", "flat at 3", "no marks")
 	expect(t, sectionOf(t, page, "freezer"), "warm at -15", "no flat at", "2 alerts", "about freezer",
@@ -126,13 +126,22 @@ func TestAnAlertForAnotherKeyIsDrawnOnItsDevices(t *testing.T) {
 	b := newBuilder(t)
 	b.read("gate", 0, "door", expr.Text("closed"))
 	b.read("gate", 5, "door", expr.Text("open"))
-	alert := alertAt(5, "open", "north")
+	alert := alertAt(5, b.rules[2].Name, "north")
 	alert.Steps = []detect.StepReadings{{Readings: []detect.AlertReading{{Device: "gate"}, {Device: "gate"}}}}
 	b.Alert(alert)
 	page := write(t, b, "")
-	expect(t, page, "<b>1</b>devices<", "<b>1</b>alerts")
+	expect(t, page, "<b>1</b>device<", "<b>1</b>alert<")
 	expect(t, sectionOf(t, page, "north"), "key site", "1 alert<")
 	expect(t, sectionOf(t, page, "gate"), "1 alert<", ">closed</text>", ">open</text>", `d="M0 300l0 0 2000 0 0-200"`)
+}
+
+func TestAnotherDevicesClockDoesNotStretchAChart(t *testing.T) {
+	b := newBuilder(t)
+	b.read("a", 0, "temperature", expr.Number(7))
+	b.read("a", 10, "temperature", expr.Number(9))
+	b.Alert(alertAt(5, "warm", "a"))
+	b.read("a year ahead", 525_600, "temperature", expr.Number(7))
+	expect(t, sectionOf(t, write(t, b, ""), "a"), `d="M1000 0v400h1000V0z"`)
 }
 
 func TestDigestsAndTimeoutsAreDrawn(t *testing.T) {
@@ -154,6 +163,16 @@ func TestTheLineBreaksWhereADeviceWasSilent(t *testing.T) {
 	expect(t, write(t, b, ""), `d="M0 200l0 0 20 0 20 0 20 0M1960 200l0 0 20 0 20 0"`)
 }
 
+func TestABriefStateDoesNotSeemToLastOnceMerged(t *testing.T) {
+	var door series
+	for _, change := range []point{{0, 0}, {1, 1}, {2, 0}, {1000, 0}} {
+		door.observe(change.time, expr.Bool(change.value == 1), 2)
+	}
+	if got, want := string(trace(&door, period{0, 1000}, valueAxis{0, 1})), "M0 400l0 0 2 0 0-400 2 0 0 400 1996 0"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 var hostile = []string{
 	`<script>alert(1)</script>`, `"><img src=x onerror=alert(1)>`, "</title></svg><!--", "a\u202eb\x00\xff", strings.Repeat("<i>", 20_000),
 }
@@ -162,7 +181,7 @@ func hostilePage(t testing.TB) string {
 	b := newBuilder(t)
 	for i, name := range hostile {
 		b.read(name, i, "door", expr.Text(name))
-		b.Alert(alertAt(i, "flat", name))
+		b.Alert(alertAt(i, b.rules[2].Name, name))
 	}
 	return write(t, b, hostile[2]+hostile[0])
 }
@@ -214,7 +233,7 @@ func TestATimelineKeepsEveryPeriodsExtremesInAnyOrder(t *testing.T) {
 	points := make([]point, 5000)
 	for i := range points {
 		points[i] = point{random.Int64N(detect.Day) - detect.Hour, random.NormFloat64()}
-		line.add(extremes{points[i], points[i]}, 64)
+		line.add(only(points[i]), 64)
 	}
 	held := map[int64]extremes{}
 	for i, item := range line.items {

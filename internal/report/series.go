@@ -37,7 +37,7 @@ func (s *series) observe(time detect.Micros, value expr.Value, limit int) {
 	case value.Kind != expr.KindBool:
 		return
 	}
-	s.add(extremes{point{time, level}, point{time, level}}, limit)
+	s.add(only(point{time, level}), limit)
 }
 
 func (s *series) stateLevel(value expr.Value) float64 {

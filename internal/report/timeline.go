@@ -70,7 +70,9 @@ type point struct {
 }
 
 // extremes stands for a period's readings, so that no spike is lost.
-type extremes struct{ low, high point }
+type extremes struct{ low, high, last point }
+
+func only(p point) extremes { return extremes{p, p, p} }
 
 func (e extremes) at() detect.Micros { return e.low.time }
 
@@ -82,14 +84,17 @@ func (e extremes) merged(other extremes) extremes {
 	if cmp.Or(cmp.Compare(other.high.value, e.high.value), cmp.Compare(other.high.time, e.high.time)) > 0 {
 		e.high = other.high
 	}
+	if other.last.time >= e.last.time {
+		e.last = other.last
+	}
 	return e
 }
 
-func (e extremes) inOrder() (first, second point) {
+func (e extremes) inOrder() [3]point {
 	if e.high.time < e.low.time {
-		return e.high, e.low
+		return [...]point{e.high, e.low, e.last}
 	}
-	return e.low, e.high
+	return [...]point{e.low, e.high, e.last}
 }
 
 // period is a stretch of time that includes both its ends.
