@@ -20,7 +20,7 @@ error with its file and line; an error gives exit status 2. A sound configuratio
 said back in plain words, with the fields that they read.`,
 		Example: `  edgecep check -c site.toml
   edgecep check -c site.toml --skip-secrets   # away from the gateway's password and certificates`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 	}
 	path, set := configFlag(cmd), setFlag(cmd)
 	skipSecrets := cmd.Flags().Bool("skip-secrets", false, "do not look for the password and certificates")

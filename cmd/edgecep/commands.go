@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,14 @@ func defaultConfigPath() string {
 		}
 	}
 	return local
+}
+
+// onlyFlags is the Args of a command that takes its configuration with -c, and nothing else.
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments; to name the configuration, write -c %s", cmd.Name(), args[0])
+	}
+	return nil
 }
 
 // setFlag adds --set to cmd, for config.Options.Set.

@@ -20,6 +20,7 @@ func TestCommandLines(t *testing.T) {
 		{"", "completion bash", exitSuccess, "__start_edgecep", ""},
 		{"", "chek", exitUsage, "", "Did you mean this?\n  check"},
 		{"", "check --bogus", exitUsage, "", "edgecep check --help"},
+		{"", "check site.toml", exitUsage, "", "write -c site.toml"},
 		{"", "check -c absent.toml", exitUsage, "", "absent.toml: no such file"},
 		{sound, "check", exitSuccess, "when a reading has temperature > max_temp.\n  Reads: temperature", "warning: there is no [[input]]"},
 		{sound, "check --set max_temp=85", exitSuccess, "max_temp = 85", "warning"},

@@ -25,7 +25,7 @@ A test passes if exactly its alerts come; a failure shows the difference and giv
   alerts = ["20s overheat boiler-1"]`,
 		Example: `  edgecep test -c site.toml
   edgecep test -c site.toml --only freezer --set max_temp=85`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 	}
 	path, set := configFlag(cmd), setFlag(cmd)
 	only := cmd.Flags().String("only", "", "run just the tests whose name holds `TEXT`")

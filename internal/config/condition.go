@@ -67,6 +67,9 @@ func (l *loader) noteCondition(t table, key string, condition *expr.Condition, c
 	if used := condition.Thresholds(); len(used) > 0 && len(condition.Fields()) == 0 && !condition.UsesAggregates() && !condition.UsesClock() && key != "where" {
 		t.warnf(key, "%s reads no field, so it is the same for every reading: %s is a threshold", key, l.thresholds.names[used[0]])
 	}
+	for _, doubt := range condition.Doubts() {
+		t.warnf(key, "%s: %s", key, doubt)
+	}
 	if condition.UsesClock() && !l.hasZone {
 		t.warnf(key, `%s reads the time of day in UTC; name the site's zone under [time], as in timezone = "Europe/Berlin" (or "UTC")`, key)
 	}

@@ -54,13 +54,17 @@ const (
 
 // readTests gives the tests of an included file that file's own rules, so that other files' alerts do not fail them.
 func (l *loader) readTests(file table, own []detect.Rule) {
+	var ownNames []string
+	if file.file != l.config.Path {
+		for _, rule := range own {
+			ownNames = append(ownNames, rule.Name)
+		}
+	}
 	for i, t := range file.tables("test", "name", testSection) {
 		test := Test{Position: t.position(""), Name: cmp.Or(t.name("name"), "test "+strconv.Itoa(i+1)), Rules: t.texts("rules")}
 		t.refuseEmptyList("rules")
-		if test.Rules == nil && file.file != l.config.Path {
-			for _, rule := range own {
-				test.Rules = append(test.Rules, rule.Name)
-			}
+		if test.Rules == nil {
+			test.Rules = ownNames
 		}
 		test.Start = readStart(t, l.config.Engine.Zone)
 		t.require("readings", `["0s boiler-1 temperature=81"]`)

@@ -21,14 +21,9 @@ func TestShippedConfigurations(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if len(cfg.Warnings) > 0 {
-				t.Error(config.Problems(cfg.Warnings))
-			}
+			mustPass(t, cfg)
 			hit := map[string]bool{}
-			for i, test := range cfg.Tests {
-				if result, _ := Run(t.Context(), cfg, &cfg.Tests[i]); !result.Passed() {
-					t.Error(result.Format(term.Style{}))
-				}
+			for _, test := range cfg.Tests {
 				for _, alert := range test.Alerts {
 					hit[alert.Rule] = true
 				}
@@ -114,25 +109,36 @@ func runOne(t *testing.T, test string) string {
 	return strings.Join(append(strings.Fields(head)[:1], strings.Fields(rest)...), " ")
 }
 
+// On these pages, every TOML example is a whole configuration.
 func TestExamplesInTheManual(t *testing.T) {
-	page, err := os.ReadFile("../../docs/testing.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	examples := strings.Split(string(page), "```toml\n")[1:]
-	if len(examples) == 0 {
-		t.Fatal("no examples")
-	}
-	for _, example := range examples {
-		example, _, _ = strings.Cut(example, "```")
-		cfg, err := config.Parse("example", []byte(example), config.Options{})
+	for _, name := range []string{"testing.md", "conditions.md", "windows.md"} {
+		page, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for i := range cfg.Tests {
-			if result, _ := Run(t.Context(), cfg, &cfg.Tests[i]); !result.Passed() {
-				t.Error(result.Format(term.Style{}))
+		examples := strings.Split(string(page), "```toml\n")[1:]
+		if len(examples) == 0 {
+			t.Errorf("%s has no examples", name)
+		}
+		for _, example := range examples {
+			example, _, _ = strings.Cut(example, "```")
+			cfg, err := config.Parse(name, []byte(example), config.Options{})
+			if err != nil {
+				t.Fatal(err)
 			}
+			mustPass(t, cfg)
+		}
+	}
+}
+
+func mustPass(t *testing.T, cfg *config.Config) {
+	t.Helper()
+	if len(cfg.Warnings) > 0 {
+		t.Error(config.Problems(cfg.Warnings))
+	}
+	for i := range cfg.Tests {
+		if result, _ := Run(t.Context(), cfg, &cfg.Tests[i]); !result.Passed() {
+			t.Error(result.Format(term.Style{}))
 		}
 	}
 }
