@@ -34,16 +34,21 @@ func TestSmallCommitsWriteFourPagesAndTheFileStaysFlat(t *testing.T) {
 	}
 }
 
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // Pools are emptied by the second.
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
 // heapPeak notes the most live memory while records pass.
 func heapPeak(records Records, peak *uint64) Records {
 	return func(yield func(key, value []byte) bool) {
 		n := 0
 		for key, value := range records {
 			if n++; n%50_000 == 0 {
-				var stats runtime.MemStats
-				runtime.GC()
-				runtime.ReadMemStats(&stats)
-				*peak = max(*peak, stats.HeapAlloc)
+				*peak = max(*peak, liveHeap())
 			}
 			if !yield(key, value) {
 				return

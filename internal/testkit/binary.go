@@ -67,6 +67,12 @@ func (target Target) Binary(t testing.TB) string {
 	return path
 }
 
+// Under returns the target with its commands run by another program, such as prlimit.
+func (target Target) Under(command ...string) Target {
+	target.emulator = slices.Concat(command, target.emulator)
+	return target
+}
+
 // Command returns the command that runs edgecep with these arguments.
 func (target Target) Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()

@@ -13,7 +13,7 @@ import (
 )
 
 // Patience is how long a test waits for anything. It allows for an emulator on a busy machine.
-const Patience = 90 * time.Second
+const Patience = time.Minute
 
 // WaitFor returns when done does, and fails the test if that takes longer than Patience.
 func WaitFor(t testing.TB, what string, done func() bool) {
@@ -85,6 +85,13 @@ func (l *Log) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
+}
+
+// Count returns how many times the text has been logged.
+func (l *Log) Count(text string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return bytes.Count(l.text.Bytes(), []byte(text))
 }
 
 // showOnFailure prints the end of the log if the test fails.
