@@ -172,10 +172,36 @@ func TestWindowsAgreeWithNaiveRecomputation(t *testing.T) {
 				original := *s
 				*s = s.Clone()
 				exhaust(p, &original)
+			case 2:
+				clone := s.Clone()
+				exhaust(p, &clone)
 			}
 		})
 		if !agree(disturbed, got, 0) {
 			t.Fatalf("seed %d: saving or cloning changed a result", seed)
+		}
+	}
+}
+
+func TestACloneIsUntouchedByWhatFollows(t *testing.T) {
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		p := NewProgram(randomShape(random))
+		var clones, copies []State
+		run(p, randomReadings(random), func(s *State) {
+			if random.IntN(10) == 0 {
+				copied, _ := load(p, save(p, s))
+				clones, copies = append(clones, s.Clone()), append(copies, copied)
+			}
+		})
+		for i := range clones {
+			for !copies[i].Empty() {
+				want := p.Close(&copies[i])
+				want.Values = slices.Clone(want.Values)
+				if got := p.Close(&clones[i]); !agree([]Closed{got}, []Closed{want}, 0) {
+					t.Fatalf("seed %d: got %v, want %v", seed, got, want)
+				}
+			}
 		}
 	}
 }

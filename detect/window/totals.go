@@ -40,6 +40,8 @@ type totals struct {
 	finished queue[pane]
 	// older covers the oldest finished panes. Its top merges them all, the next entry all but the oldest, and so on.
 	older []total
+	// olderShared means that a clone may be reading it.
+	olderShared bool
 	// newer merges the other finished panes.
 	newer   total
 	filling pane
@@ -108,7 +110,10 @@ func (t *totals) expire(closed int64) {
 // restack rebuilds the stacks, with the given number of panes in the older one.
 func (t *totals) restack(older int) {
 	panes := t.finished.items()
-	t.older, t.newer = t.older[:0], total{}
+	if t.olderShared {
+		t.older, t.olderShared = nil, false
+	}
+	t.older, t.newer = slices.Grow(t.older[:0], older), total{}
 	var merged total
 	for _, p := range slices.Backward(panes[:older]) {
 		merged = t.merge(p.total, merged)
@@ -120,8 +125,9 @@ func (t *totals) restack(older int) {
 }
 
 func (t *totals) clone() track {
+	t.olderShared = true
 	clone := *t
-	clone.finished, clone.older = t.finished.clone(), slices.Clone(t.older)
+	clone.finished = t.finished.clone()
 	return &clone
 }
 

@@ -165,7 +165,8 @@ func (p *Program) Close(s *State) Closed {
 // Empty reports whether no window is open.
 func (s *State) Empty() bool { return s.open == 0 }
 
-// Clone returns a State that shares nothing with this one.
+// Clone returns an independent State. Panes are copied only when one of the two must overwrite them, because a device
+// that goes idle between its readings is cloned once for each.
 func (s *State) Clone() State {
 	clone := *s
 	clone.tracks = slices.Clone(s.tracks)

@@ -205,3 +205,17 @@ func BenchmarkSlidingEachMinute(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkIdleBetweenReadings closes a clone's window after each reading, as assumed time does.
+func BenchmarkIdleBetweenReadings(b *testing.B) {
+	for _, size := range []int64{30 * minute, day, 30 * day} {
+		b.Run("size="+expr.FormatDuration(size), func(b *testing.B) {
+			p, s := NewProgram(shapeOf(size, minute, expr.Avg, expr.Max, expr.Stddev)), new(State)
+			for i := int64(0); b.Loop(); i++ {
+				feed(p, s, i*5*minute, temperature(i))
+				clone := s.Clone()
+				p.Close(&clone)
+			}
+		})
+	}
+}
