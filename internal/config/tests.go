@@ -52,13 +52,11 @@ const (
 	longestTest      = 400 * detect.Day
 )
 
-// readTests gives the tests of an included file that file's own rules, so that other files' alerts do not fail them.
+// readTests has each test cover its own file's rules, so that including another file does not fail it.
 func (l *loader) readTests(file table, own []detect.Rule) {
 	var ownNames []string
-	if file.file != l.config.Path {
-		for _, rule := range own {
-			ownNames = append(ownNames, rule.Name)
-		}
+	for _, rule := range own {
+		ownNames = append(ownNames, rule.Name)
 	}
 	for i, t := range file.tables("test", "name", testSection) {
 		test := Test{Position: t.position(""), Name: cmp.Or(t.name("name"), "test "+strconv.Itoa(i+1)), Rules: t.texts("rules")}

@@ -18,7 +18,7 @@ func (r *Result) Format(style term.Style) string {
 		return fmt.Sprintf("%s   %s\n", style.Paint(term.Green, "ok"), name)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s (%s)\n", style.Paint(term.Red, "FAIL"), name, term.Safe(r.Test.Position.String()))
+	fmt.Fprintf(&text, "%s %s (%s)\n", style.Paint(term.Red, "FAIL"), name, term.Safe(fmt.Sprint(r.Test.Position)))
 	for _, mistake := range r.Mistakes {
 		fmt.Fprintf(&text, "     %s\n", mistake)
 	}

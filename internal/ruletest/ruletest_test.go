@@ -37,6 +37,14 @@ func TestShippedConfigurations(t *testing.T) {
 	}
 }
 
+func TestRecipesCanBeCombined(t *testing.T) {
+	cfg, err := config.Parse("site.toml", []byte(`include = "../../configs"`), config.Options{})
+	if err != nil || len(cfg.Tests) == 0 {
+		t.Fatalf("no tests: %v", err)
+	}
+	mustPass(t, cfg)
+}
+
 const site = `
 time.timezone = "Europe/Berlin"
 thresholds.max_temp = 80
