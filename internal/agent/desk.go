@@ -49,7 +49,7 @@ func (d *desk) onLoop(ctx context.Context, work func()) error {
 
 // Inspect implements status.Source.
 func (d *desk) Inspect(ctx context.Context, look func(status.Agent, status.Engine)) error {
-	return d.onLoop(ctx, func() { look(d.loop.describe(), d.loop.pipeline.Engine) })
+	return d.onLoop(ctx, func() { look(d.loop.describe(), d.loop.view()) })
 }
 
 // Execute implements status.Source.

@@ -62,10 +62,23 @@ func (l *loop) describe() status.Agent {
 	return agent
 }
 
+// view is the engine with today's date: its own stands where the broker was last heard.
+type view struct {
+	*detect.Engine
+	wall detect.Micros
+}
+
+func (l *loop) view() view { return view{l.pipeline.Engine, l.clock.wall(l.now)} }
+
+func (v view) Summary() detect.Summary {
+	summary := v.Engine.Summary()
+	summary.Clock.Wall = v.wall
+	return summary
+}
+
 func (l *loop) takeStatus() mqtt.Publication {
 	l.report.due, l.report.published = detect.Never, l.now
-	overview := status.NewOverview(l.describe(), l.pipeline.Summary())
-	overview.Time = status.Time(l.clock.wall(l.now))
+	overview := status.NewOverview(l.describe(), l.view().Summary())
 	return mqtt.Publication{Topic: l.ownTopic("status"), Payload: encode(overview), Retain: true}
 }
 

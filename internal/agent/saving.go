@@ -13,7 +13,7 @@ const (
 	// commitAllowance is the part of those limits that is left for the commit itself.
 	commitAllowance = 250 * detect.Millisecond
 	// alertSpacing lets alerts that come thick and fast share commits. A lone one does not wait.
-	alertSpacing = 12 * detect.Millisecond
+	alertSpacing = 15 * detect.Millisecond
 	// listeningLimit is how much listening time a crash may take while something is being timed.
 	listeningLimit = detect.Minute
 
@@ -32,7 +32,9 @@ type saving struct {
 	arrivals    []arrival
 	urgentSince detect.Micros
 
-	lastCommit, savedListening detect.Micros
+	// alertsFrom is the earliest commit for new alerts, and sentFrom the earliest just for striking out sent ones.
+	alertsFrom, sentFrom detect.Micros
+	savedListening       detect.Micros
 	// failure is why the last commit failed.
 	failure        error
 	retryAt, retry detect.Micros
@@ -125,7 +127,9 @@ func (l *loop) commitDue() detect.Micros {
 	}
 	due := min(s.window.fullAt(held), s.holdEnds())
 	if l.queued {
-		due = min(due, s.lastCommit+alertSpacing)
+		due = min(due, s.alertsFrom)
+	} else if l.allSent() {
+		due = min(due, s.sentFrom)
 	}
 	if s.urgentSince != detect.Never {
 		due = min(due, s.urgentSince+urgentLimit-commitAllowance)
@@ -133,16 +137,24 @@ func (l *loop) commitDue() detect.Micros {
 	return due
 }
 
+// allSent reports whether the outbox has emptied since the last commit. Until the next, a crash sends its alerts again.
+func (l *loop) allSent() bool { return l.outbox.Len() == 0 && l.outbox.Unsaved() }
+
 // commit saves everything, and acknowledges it whether or not that worked: a full disk must not stop the alerts.
 func (l *loop) commit() {
 	s := &l.saving
 	l.collect()
 	l.flushRecording()
+	if l.queued {
+		s.alertsFrom = l.now + alertSpacing
+	} else if l.allSent() {
+		s.sentFrom = l.now + urgentLimit
+	}
 	err := l.save()
 	l.acknowledgeBefore(detect.Never)
 	l.now = l.systemTime().uptime
 	s.level, s.arrivals, s.urgentSince = detect.Clean, s.arrivals[:0], detect.Never
-	s.lastCommit, s.savedListening = l.now, l.clock.given
+	s.savedListening = l.clock.given
 
 	changed := (err == nil) != (s.failure == nil)
 	if s.failure = err; err != nil {

@@ -12,14 +12,16 @@ import (
 	"edgecep/persist"
 )
 
-func TestAnAlertIsSavedThenAcknowledgedThenPublished(t *testing.T) {
+func TestAnAlertIsSavedThenAcknowledgedThenPublishedThenStruckOut(t *testing.T) {
 	s := startSite(t, untimedInput+hotRule)
 	s.pass(minute)
 	s.history = nil
 	s.read("a", 90)
-	if want := []string{"commit", "acknowledge", "alert"}; !slices.Equal(s.history, want) {
+	if want := []string{"commit", "acknowledge", "alert", "commit"}; !slices.Equal(s.history, want) {
 		t.Errorf("got %q, want %q", s.history, want)
 	}
+	s.start()
+	s.expectAlerts("alert a")
 }
 
 func TestAPartialMatchIsOnDiskWithinASecondAndNotAcknowledgedBefore(t *testing.T) {
