@@ -252,7 +252,9 @@ func TestWindowsFileGivesTheSameResult(t *testing.T) {
 		t.Fatal(err)
 	}
 	clean, saved := mustParse(t, string(text)), mustParse(t, "\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n"))
-	equal(t, "tests", fmt.Sprint(saved.Tests), fmt.Sprint(clean.Tests))
+	for i, test := range clean.Tests {
+		equal(t, "test", fmt.Sprint(saved.Tests[i].Readings, saved.Tests[i].Alerts), fmt.Sprint(test.Readings, test.Alerts))
+	}
 	for i := range clean.Engine.Rules {
 		equal(t, "rule", saved.Describe(&saved.Engine.Rules[i]), clean.Describe(&clean.Engine.Rules[i]))
 	}

@@ -16,6 +16,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
+	"edgecep/internal/ingest"
 )
 
 // maxFileSize holds some twenty thousand rules.
@@ -102,19 +103,22 @@ func (c *Config) RequireInputs() error {
 
 func (l *loader) read() {
 	l.readSettings(l.files[0])
-	for _, file := range l.files {
+	inputs := make([][]ingest.Input, len(l.files))
+	for i, file := range l.files {
 		l.readThresholds(file.table("thresholds"))
+		first := len(l.config.Inputs)
 		l.readInputs(file)
+		inputs[i] = l.config.Inputs[first:]
 	}
 	l.applySet()
 	for _, file := range l.files {
 		l.readOverrides(file)
 	}
 	l.groups = deviceGroups(l.config.Engine)
-	for _, file := range l.files {
+	for i, file := range l.files {
 		first := len(l.config.Engine.Rules)
 		l.readRules(file)
-		l.readTests(file, l.config.Engine.Rules[first:])
+		l.readTests(file, l.config.Engine.Rules[first:], inputs[i])
 	}
 	l.given.markTopicFields(l.config.Engine.Schema)
 	l.checkNames()

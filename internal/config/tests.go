@@ -8,6 +8,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
+	"edgecep/internal/ingest"
 )
 
 // Test is one [[test]] table. Its other times count from Start.
@@ -15,7 +16,9 @@ type Test struct {
 	Position
 	Name string
 	// Rules names the rules whose alerts count; empty is all of them.
-	Rules    []string
+	Rules []string
+	// Inputs are those whose valid and missing apply to readings given as fields.
+	Inputs   []ingest.Input
 	Start    detect.Micros
 	Readings []TestReading
 	Alerts   []TestAlert
@@ -52,14 +55,17 @@ const (
 	longestTest      = 400 * detect.Day
 )
 
-// readTests has each test cover its own file's rules, so that including another file does not fail it.
-func (l *loader) readTests(file table, own []detect.Rule) {
+// readTests has each test cover its own file's rules and inputs, so that including another file does not fail it.
+func (l *loader) readTests(file table, own []detect.Rule, inputs []ingest.Input) {
+	if len(inputs) == 0 {
+		inputs = l.config.Inputs
+	}
 	var ownNames []string
 	for _, rule := range own {
 		ownNames = append(ownNames, rule.Name)
 	}
 	for i, t := range file.tables("test", "name", testSection) {
-		test := Test{Position: t.position(""), Name: cmp.Or(t.name("name"), "test "+strconv.Itoa(i+1)), Rules: t.texts("rules")}
+		test := Test{Position: t.position(""), Name: cmp.Or(t.name("name"), "test "+strconv.Itoa(i+1)), Rules: t.texts("rules"), Inputs: inputs}
 		t.refuseEmptyList("rules")
 		if test.Rules == nil {
 			test.Rules = ownNames

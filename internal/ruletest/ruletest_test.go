@@ -38,7 +38,12 @@ func TestShippedConfigurations(t *testing.T) {
 }
 
 func TestRecipesCanBeCombined(t *testing.T) {
-	cfg, err := config.Parse("site.toml", []byte(`include = "../../configs"`), config.Options{})
+	const path = "../../configs/edgecep.toml"
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := config.Parse(path, append([]byte("include = '.'\n"), text...), config.Options{})
 	if err != nil || len(cfg.Tests) == 0 {
 		t.Fatalf("no tests: %v", err)
 	}

@@ -50,7 +50,7 @@ func Run(ctx context.Context, cfg *config.Config, test *config.Test) (Result, er
 	r := run{
 		Result: Result{Test: test}, cfg: cfg,
 		pipeline: pipeline.New(cfg, cmp.Or(cfg.Gateway, "test"), nil),
-		cells:    ingest.New(cfg.Inputs, cfg.Engine.Schema, cfg.Ingest),
+		cells:    ingest.New(test.Inputs, cfg.Engine.Schema, cfg.Ingest),
 	}
 	r.checkRules()
 	r.checkFields()
