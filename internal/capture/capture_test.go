@@ -42,10 +42,12 @@ func readAll(t testing.TB, input io.Reader) (events []Event) {
 
 func messagesOf(events []Event) (lines []string) {
 	for _, event := range events {
-		if event.Kind == Unreadable {
+		switch event.Kind {
+		case Unreadable:
 			lines = append(lines, fmt.Sprint(event.Lines, " unreadable"))
-		} else if event.Kind == Received {
+		case Received:
 			lines = append(lines, event.Message.Topic+"|"+event.Message.Payload)
+		default:
 		}
 	}
 	return lines
@@ -171,6 +173,7 @@ func TestBadLinesAreSkipped(t *testing.T) {
 func TestFormats(t *testing.T) {
 	for text, want := range map[string]Format{
 		"": Verbose, "a/b 1,5": Verbose, "boiler 21.5": Verbose, `t [{"a":1,"b":2}]`: Verbose,
+		`z/hall, north {"a":1}`: Verbose, `17/up {"a":1,"b":2}`: Verbose, "17/5 21.5": Verbose,
 		`{"topic":"a","payload":null}`:               JSONMessages,
 		`{"ts":1,"topic":"a","v":2}`:                 JSONRecords,
 		"time,v":                                     Delimited,

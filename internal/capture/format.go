@@ -120,13 +120,16 @@ func IsRemark(line string) bool {
 
 func hasJSONPayload(line string) bool {
 	topic, payload, found := strings.Cut(line, " {")
-	return found && !strings.ContainsAny(topic, Separators+`"`) && (payload == "" || strings.Contains(payload, `":`))
+	root, _, _ := strings.Cut(topic, "/")
+	return found && !isNumeric(root) && !strings.ContainsAny(root, Separators) && !strings.Contains(topic, `"`) && (payload == "" || strings.Contains(payload, `":`))
 }
+
+// isNumeric reports whether text could be a date, or the start of one.
+func isNumeric(text string) bool { return text != "" && strings.Trim(text, "0123456789/-.") == "" }
 
 func looksLikeMessage(line string) bool {
 	topic, payload, found := strings.Cut(line, " ")
-	isDate := strings.Trim(topic, "0123456789/-.") == ""
-	if !found || isDate || strings.ContainsAny(topic, Separators+`"`) {
+	if !found || isNumeric(topic) || strings.ContainsAny(topic, Separators+`"`) {
 		return false
 	}
 	return strings.Contains(topic, "/") || strings.ContainsAny(payload, "=[") || !strings.ContainsAny(payload, Separators)

@@ -114,6 +114,20 @@ func TestStarterLimitLiesAboveWhatWasSeen(t *testing.T) {
 	}
 }
 
+func TestStarterTestOutlivesANewLimit(t *testing.T) {
+	survey, err := surveyOf(`s/a {"temperature":71}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := config.Parse("edgecep.toml", []byte(survey.Draft(Connection{})), config.Options{Set: []string{"temperature_limit=-18"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result, err := ruletest.Run(t.Context(), cfg, &cfg.Tests[0]); err != nil || !result.Passed() {
+		t.Errorf("%v %+v", err, result)
+	}
+}
+
 func TestNothingUsableIsAnError(t *testing.T) {
 	if _, err := surveyOf("a/b hello there"); err == nil || !strings.Contains(err.Error(), `"hello there"`) {
 		t.Errorf("got %v", err)

@@ -107,15 +107,13 @@ func (d *draft) input(input drafted) {
 }
 
 func (d *draft) thresholdRule(field *starter) {
-	limit, step := limitAbove(field.span)
-	value := func(steps float64) string {
-		return strconv.FormatFloat(math.Round((limit+steps*step)*1e6)/1e6, 'f', -1, 64)
-	}
+	limit, step := field.limit()
+	value := func(n float64) string { return strconv.FormatFloat(math.Round(n*1e6)/1e6, 'f', -1, 64) }
 	word := strings.ToLower(strings.ReplaceAll(field.name, ".", "_"))
 	threshold, rule := word+"_limit", "high-"+strings.ReplaceAll(word, "_", "-")
 	d.line("\n[thresholds]")
-	d.comment("A guess, just above what was seen (%s). Put your real limit here, and in the test below.", &field.span)
-	d.line(threshold + " = " + value(0))
+	d.comment("A guess, just above what was seen (%s). Put your real limit here.", &field.span)
+	d.line(threshold + " = " + value(limit))
 	d.line("")
 	d.comment("Three readings in a row above the limit raise an alarm, which ends when the value is back.")
 	d.line("[[rule]]")
@@ -125,8 +123,10 @@ func (d *draft) thresholdRule(field *starter) {
 	d.key("within", expr.FormatDuration(roomFor(field.period)))
 	d.key("clear", fmt.Sprintf("%s < %s - %s", field.name, threshold, number(step)))
 	var readings []string
-	for i, steps := range []float64{1, 1, -2, 1, 1, 1, -2} {
-		readings = append(readings, fmt.Sprintf("%ds probe %s=%s", 10*i, field.name, value(steps)))
+	// Values far from the limit keep the test true when the limit is edited.
+	far := math.Pow(10, math.Ceil(math.Log10(max(2*math.Abs(limit), 2*math.Abs(field.low), 1000))))
+	for i, sign := range []float64{1, 1, -1, 1, 1, 1, -1} {
+		readings = append(readings, fmt.Sprintf("%ds probe %s=%s", 10*i, field.name, value(sign*far)))
 	}
 	d.test("two high readings are not enough, but three are", readings, "50s "+rule+" probe", "60s "+rule+" probe resolved")
 }

@@ -17,7 +17,9 @@ type starter struct {
 	span
 	name    string
 	devices int
-	period  detect.Micros
+	// swing is the widest range of any one device.
+	swing  float64
+	period detect.Micros
 }
 
 // starterField picks a temperature if there is one, else a number that varies, on as many devices as possible.
@@ -33,6 +35,7 @@ func (s *Survey) starterField() (best *starter, ok bool) {
 			}
 			fields[name].include(seen.low, seen.high, seen.numbers)
 			fields[name].devices++
+			fields[name].swing = max(fields[name].swing, seen.high-seen.low)
 		}
 	}
 	if len(fields) == 0 {
@@ -63,7 +66,7 @@ func (s *starter) appeal() int {
 		return 3
 	case strings.Contains(name, "temp"):
 		return 2
-	case s.low < s.high:
+	case s.swing > 0:
 		return 1
 	default:
 		return 0
@@ -92,9 +95,9 @@ func roomFor(period detect.Micros) detect.Micros {
 	return 7 * detect.Day
 }
 
-// limitAbove returns a round number safely above a range, and a round step that suits it.
-func limitAbove(s span) (limit, step float64) {
-	margin := cmp.Or(max((s.high-s.low)/10, math.Abs(s.high)/20), 1)
+// limit returns a round number safely above what was seen, and a round step that suits it.
+func (s *starter) limit() (limit, step float64) {
+	margin := cmp.Or(max(s.swing/10, math.Abs(s.high)/20), 1)
 	margin = min(max(margin, 0.001), 1e9)
 	if step = math.Pow(10, math.Floor(math.Log10(margin))); margin >= 2*step {
 		step *= 5

@@ -7,8 +7,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// namesCompared bounds the devices among which a mistyped name is looked for.
-const namesCompared = 10_000
+const (
+	// namesCompared bounds the devices among which a mistyped name is looked for.
+	namesCompared = 10_000
+	maxNameBytes  = 256
+)
 
 // deviceNamer evens out the differences in a name that cannot be seen, and reports those that are easily missed.
 type deviceNamer struct {
@@ -16,7 +19,11 @@ type deviceNamer struct {
 	cleaned, alike map[string]string
 }
 
+// deviceName returns nothing for a cell that cannot be a name.
 func (r *Reader) deviceName(cell string) string {
+	if len(cell) > maxNameBytes {
+		return ""
+	}
 	n := &r.namer
 	if name, known := n.cleaned[cell]; known {
 		return name

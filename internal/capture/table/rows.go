@@ -15,6 +15,7 @@ import (
 const (
 	// maxCellLines is how many lines a quoted cell may span. Past it the quote is a mistake that would swallow the file.
 	maxCellLines = 50
+	maxPathBytes = 64
 	maxKeys      = 2000
 )
 
@@ -73,9 +74,10 @@ func (d *delimited) next(r *row) error {
 // split appends a line's cells, trimmed and unquoted. It reports false if the line ends inside quotes.
 func split(cells []string, line string, separator byte) ([]string, bool) {
 	for {
-		cell, rest, quoted := "", strings.TrimLeft(line, " "), false
-		if strings.HasPrefix(rest, `"`) {
-			if cell, line, quoted = unquote(rest[1:]); !quoted {
+		cell := ""
+		if rest := strings.TrimLeft(line, " "); strings.HasPrefix(rest, `"`) {
+			var closed bool
+			if cell, line, closed = unquote(rest[1:]); !closed {
 				return cells, false
 			}
 		}
@@ -124,7 +126,7 @@ func (j *records) next(r *row) error {
 
 func (j *records) fill(r *row, prefix string, object gjson.Result) {
 	object.ForEach(func(key, value gjson.Result) bool {
-		if value.IsObject() {
+		if value.IsObject() && len(prefix) < maxPathBytes {
 			j.fill(r, prefix+key.Str+".", value)
 			return true
 		}

@@ -52,8 +52,8 @@ func (r *Reader) trySeparator(top []string, separator byte) candidate {
 	best := candidate{separator: separator}
 	linesOfWidth, usualWidth := map[int]int{}, 0
 	firstOfWidth := map[int][]string{}
-	for i, line := range top {
-		cells, _ := split(nil, line, separator)
+	for i := range top {
+		cells, last := splitWrapped(top, i, separator)
 		filled := len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" }))
 		if filled < 2 {
 			continue
@@ -68,7 +68,7 @@ func (r *Reader) trySeparator(top []string, separator byte) candidate {
 		h.extend(cells)
 		b := bind(&h, r.options)
 		if merit := [3]int{b.byName, 0, filled}; b.byName > 0 && slices.Compare(merit[:], best.merit[:]) > 0 {
-			best.headerLine, best.names, best.merit = i+1, cells, merit
+			best.headerLine, best.names, best.merit = last+1, cells, merit
 		}
 	}
 	best.merit[1] = linesOfWidth[usualWidth]
@@ -76,6 +76,17 @@ func (r *Reader) trySeparator(top []string, separator byte) candidate {
 		best.names = firstOfWidth[usualWidth]
 	}
 	return best
+}
+
+// splitWrapped splits the row that starts at lines[first], in which a name may have its unit on a line of its own.
+func splitWrapped(lines []string, first int, separator byte) (cells []string, last int) {
+	const mostLines = 20
+	for last = first; last < min(len(lines), first+mostLines); last++ {
+		if cells, closed := split(nil, strings.Join(lines[first:last+1], " "), separator); closed {
+			return cells, last
+		}
+	}
+	return nil, first
 }
 
 // findKeys meets the keys of the first records.

@@ -200,7 +200,7 @@ func (r *Reader) read(reading *detect.Reading) (ok bool, err error) {
 	case err != nil:
 		return false, err
 	case reading.Device == "":
-		r.loseRow("%s is empty", r.header.describe(r.device))
+		r.loseRow("%s is empty, or longer than 256 bytes", r.header.describe(r.device))
 	case r.delimited != nil && width > 0 && len(r.row.cells) > width && slices.ContainsFunc(r.row.cells[width:], isFilled):
 		r.loseRow("%s", "it has more cells than the header; a cell that holds the separator needs quotes")
 	default:

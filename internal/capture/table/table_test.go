@@ -75,6 +75,8 @@ func TestLayouts(t *testing.T) {
 		"sep=|\nTemperature (°C)|Device ID|Date Time\n80.5|a|T0\n-3|b|T1",
 		"# Exported: today\nTime:,T0\nSensor,probe\n\n,time , sensor , temperature ,\n,T0, a , 80.5,\n  \n,T1, b , -3,\n",
 		"\"time\",\"note\",\"device\",\"temperature\"\n\"T0\",\"two\nlines, \"\"quoted\"\"\",\"a\",\"80,5\"\nT1,5\" pipe,b,-3E+00\n",
+		"time,device,\"Temperature\n(°C)\"\nT0,a,80.5\nT1,b,-3",
+		"# time, device, temperature\nT0,a,80.5\nT1,b,-3",
 		"Date;Time;Device;Temperature\n02.03.2026;9:00;a;80,5\n02.03.2026;09:00:10;b;-3\n",
 		"time,sensor_name,device,temperature\nT0,x,a,80.5\n# moved\nT1,x,b,-3\n",
 		`{"Time":"T0","device":"a","temperature":80.5}` + "\n" + `{"temperature":"-3","device":"b","door":null,"Time":1772442010000}`,
@@ -178,7 +180,7 @@ func TestCells(t *testing.T) {
 	}
 	check(t, "time,temperature\n0,#DIV/0!\n0,NaN", Flags{}, "unreadable_cell; 70-01-01T00:00:00 pump; 70-01-01T00:00:00 pump")
 	check(t, "time,temperature\n0,80,5", Flags{}, "unreadable_row")
-	check(t, "time,device,temperature\n0,,80", Flags{}, "unreadable_row")
+	check(t, "time,device,temperature\n0,,80\n0,"+strings.Repeat("x", maxNameBytes+1)+",80", Flags{}, "unreadable_row; unreadable_row")
 	check(t, "time,door\n0,\"open\n"+strings.Repeat("1,x\n", 100), Flags{}, "!line 2 opens a quote")
 	check(t, "time,device\n0,e\u0301\u00a01\n0,\u00e9 1\n0,\u00c9 1.", Flags{}, "70-01-01T00:00:00 é 1; 70-01-01T00:00:00 é 1; similar_devices; 70-01-01T00:00:00 É 1.")
 	check(t, `{"ts":0,"door":"x"}`+"\n"+`{"ts":0,"temperature":80,5}`, Flags{}, "70-01-01T00:00:00 pump 'x; unreadable_row")
