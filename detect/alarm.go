@@ -181,17 +181,19 @@ func (e *Engine) resolve(k *key, f *finding) {
 		e.suppress(k, &k.alerts)
 		e.trace(k.rule, k.name, f.shown, ActionSuppressed, func() string { return "the alarm ended before it was announced" })
 	}
-	e.endAlarm(k.rule, a, f, "Resolved")
+	e.endAlarm(k.rule, a, f, "")
 }
 
-func (e *Engine) endAlarm(r *rule, a *alarm, f *finding, how string) {
+// endAlarm takes a reason if it was not a reading or a window that ended the alarm.
+func (e *Engine) endAlarm(r *rule, a *alarm, f *finding, reason string) {
 	e.output.Alarms = append(e.output.Alarms, AlarmChange{Alert: a.alert})
 	if a.disposal != announced {
 		return
 	}
-	ended := e.sequel(r, a, KindResolved, how)
+	ended := e.sequel(r, a, KindResolved)
 	ended.Resolves, ended.Time, ended.Steps, ended.Values = a.alert.ID, f.shown, f.steps, f.values
 	ended.Approximate, ended.Assumed = f.approximate, e.assuming
+	ended.Message = e.describeEnd(r, a.alert, ended, reason)
 	e.publish(r, ended)
 }
 
@@ -206,8 +208,8 @@ func (e *Engine) remind(k *key) Micros {
 		e.changed(k, Matters)
 		if e.muteOf(k) == nil {
 			a.reminders++
-			reminder := e.sequel(k.rule, a, KindReminder, "Still raised")
-			reminder.Reminds, reminder.Time = a.alert.ID, e.clock.Wall
+			reminder := e.sequel(k.rule, a, KindReminder)
+			reminder.Reminds, reminder.Time, reminder.Message = a.alert.ID, e.clock.Wall, "Still raised: "+a.alert.Message
 			e.publish(k.rule, reminder)
 		}
 	}

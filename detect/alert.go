@@ -57,9 +57,9 @@ func formatID(id uint64) string {
 }
 
 // sequel starts a reminder or a resolution from the alert that raised an alarm.
-func (e *Engine) sequel(r *rule, a *alarm, kind Kind, lead string) *Alert {
+func (e *Engine) sequel(r *rule, a *alarm, kind Kind) *Alert {
 	next := *a.alert
-	next.Kind, next.Suppressed, next.Message = kind, 0, lead+": "+next.Message
+	next.Kind, next.Suppressed = kind, 0
 	id := mixText(mixText(0, a.alert.ID), string(kind))
 	if kind == KindReminder {
 		id = mix(id, uint64(a.reminders))

@@ -64,7 +64,7 @@ topic = "{room}/{kind}"
 	want := fmt.Sprintf(`{"id":"%s","gateway":"gw","rule":"hot","key":"a","kind":"alert","severity":"critical","time":"2026-03-02T09:00:00Z",`+
 		`"message":"hot on a: t 81","steps":{"hot":[{"device":"a","time":"2026-03-02T09:00:00Z","fields":{"t":81,"door":true,"room":"a/b+"}}]}}`+
 		`{"id":"%s","gateway":"gw","rule":"hot","key":"a","kind":"resolved","severity":"critical","time":"2026-03-02T09:00:10Z",`+
-		`"message":"Resolved: hot on a: t 81","resolves":"%[1]s","steps":{"clear":[{"device":"a","time":"2026-03-02T09:00:10Z","fields":{"t":60}}]}}`,
+		`"message":"Resolved after 10s: hot on a: t 60","resolves":"%[1]s","steps":{"clear":[{"device":"a","time":"2026-03-02T09:00:10Z","fields":{"t":60}}]}}`,
 		alerts[0].ID, alerts[1].ID)
 	if string(asJSON(alerts)) != want {
 		t.Errorf("got  %s\nwant %s", asJSON(alerts), want)

@@ -94,7 +94,7 @@ func (e *Engine) resetKey(k *key) bool {
 	engaged := k.engaged()
 	if k.alarm != nil {
 		k.rule.raised--
-		e.endAlarm(k.rule, k.alarm, &finding{shown: e.clock.Wall}, "Resolved, as the device was forgotten")
+		e.endAlarm(k.rule, k.alarm, &finding{shown: e.clock.Wall}, "the device was forgotten")
 	}
 	e.dropKey(k)
 	if k.serial > 0 {

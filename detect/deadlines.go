@@ -49,6 +49,7 @@ func (e *Engine) settle(k *key) {
 	if k.matcher == nil {
 		k.guess = nil
 	}
+	k.unsettled = false
 	k.recount()
 	if k.spent() {
 		e.dropKey(k)

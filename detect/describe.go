@@ -16,25 +16,10 @@ func (e *Engine) describe(r *rule, alert *Alert, thresholds []expr.Value) string
 	if alert.Kind == KindTimeout {
 		text = append(text, " ran out of time"...)
 	}
-	lead := ": "
-	add := func(name string, value expr.Value) {
-		if value.Known() {
-			text = appendRounded(append(append(append(text, lead...), name...), ' '), value, sensibly)
-			lead = ", "
-		}
-	}
-	for _, value := range alert.Values {
-		add(value.Name, value.Value)
-	}
-	for _, slot := range r.judged {
-		if name := e.config.Schema.Name(slot); len(alert.Steps) > 0 {
-			add(name, alert.latest("", name))
-		}
-	}
-	if len(r.thresholds) > 0 {
-		lead = " ("
+	text = e.appendJudged(text, alert, r.judged)
+	if lead := " ("; len(r.thresholds) > 0 {
 		for _, i := range r.thresholds {
-			add(e.config.Thresholds[i].Name, thresholds[i])
+			text = appendNamed(text, &lead, e.config.Thresholds[i].Name, thresholds[i])
 		}
 		text = append(text, ')')
 	}
@@ -43,6 +28,44 @@ func (e *Engine) describe(r *rule, alert *Alert, thresholds []expr.Value) string
 		text = append(text, "; "+strconv.Itoa(alert.Suppressed)+" more since the last alert"...)
 	}
 	return string(text)
+}
+
+// appendJudged lists a window's values, or the last values of some fields.
+func (e *Engine) appendJudged(text []byte, alert *Alert, fields []expr.Slot) []byte {
+	lead := ": "
+	for _, value := range alert.Values {
+		text = appendNamed(text, &lead, value.Name, value.Value)
+	}
+	for _, slot := range fields {
+		if name := e.config.Schema.Name(slot); len(alert.Steps) > 0 {
+			text = appendNamed(text, &lead, name, alert.latest("", name))
+		}
+	}
+	return text
+}
+
+// appendNamed adds a known value to a list, whose next item then follows a comma.
+func appendNamed(text []byte, lead *string, name string, value expr.Value) []byte {
+	if !value.Known() {
+		return text
+	}
+	text, *lead = append(append(append(text, *lead...), name...), ' '), ", "
+	return appendRounded(text, value, sensibly)
+}
+
+// describeEnd writes a resolution's message, such as "Resolved after 12m: overheat on boiler-1: temperature 74".
+func (e *Engine) describeEnd(r *rule, raised, ended *Alert, reason string) string {
+	if reason != "" {
+		return "Resolved, as " + reason + ": " + raised.Message
+	}
+	text := "Resolved: "
+	if lasted := ended.Time - raised.Time; lasted > 0 {
+		text = "Resolved after " + roughly(lasted) + ": "
+	}
+	if r.Message != nil {
+		return text + raised.Message
+	}
+	return string(e.appendJudged([]byte(text+r.Name+" on "+ended.Key), ended, r.keep))
 }
 
 func describeSilence(r *rule, alert *Alert) string {

@@ -17,7 +17,7 @@ type unproven struct {
 }
 
 func unprovenIn(r *Rule) (all []unproven) {
-	for _, c := range append(r.conditions(), r.Where) {
+	for _, c := range append(r.Conditions(), r.Where) {
 		if c != nil && len(distinct(c.Reads())) > 0 {
 			all = append(all, unproven{c, distinct(c.Reads())})
 		}

@@ -21,8 +21,10 @@ func (e *Engine) sweep() {
 		longest = max(longest, keep)
 		for _, k := range r.keys {
 			if now-k.touched > keep && k.alarm == nil && (k.matcher == nil || r.Silence == nil) && k.timer == 0 {
+				if k.matcher != nil {
+					keys++
+				}
 				e.dropKey(k)
-				keys++
 			}
 		}
 	}
@@ -37,7 +39,7 @@ func (e *Engine) sweep() {
 	if keys+streams > 0 {
 		e.changes.raise(Matters)
 		e.Notify(NoticeForgotten, keys+streams, func() string {
-			return fmt.Sprintf("forgot %s and %s that had been unused for %s", plural(streams, "stream"), plural(keys, "key"), roughly(e.config.Limits.Forget))
+			return fmt.Sprintf("forgot %s and %s that had been unused for %s", plural(streams, "stream"), plural(keys, "unfinished key"), roughly(e.config.Limits.Forget))
 		})
 	}
 }

@@ -46,6 +46,8 @@ type key struct {
 	wait, timer place
 	// counted is the key's share of its rule's count of partial matches.
 	counted int32
+	// unsettled is set if the key's deadlines may have moved since they were last arranged.
+	unsettled bool
 	saveState
 }
 
@@ -86,22 +88,25 @@ func (e *Engine) deliver(s *stream, r *reading) {
 			s.engaged &^= rule.bit
 			continue
 		}
-		if k = e.keyFor(rule, s.device, s); k == nil {
-			continue
+		if k == nil {
+			if k = e.keyFor(rule, s.device, s); k == nil {
+				continue
+			}
 		}
 		if k.stream != s {
 			k.adopt(s, r.time)
 		}
 		s.engaged |= rule.bit
 		e.changes.streams.add(s)
-		e.take(k, r)
-		e.settle(k)
+		if e.take(k, r); k.unsettled || !k.inProgress() {
+			e.settle(k)
+		}
 	}
 }
 
 // adopt gives a key a stream whose clock has no known relation to the last one's.
 func (k *key) adopt(s *stream, now Micros) {
-	if k.stream = s; now < k.time {
+	if k.stream, k.unsettled = s, true; now < k.time {
 		k.step(now - k.time)
 	}
 }
@@ -243,8 +248,9 @@ func (e *Engine) clearOnReading(k *key, in *nfa.Input) bool {
 	return true
 }
 
-// changed notes that a key must be saved, and how soon.
+// changed notes that a key must be settled, and how soon it must be saved.
 func (e *Engine) changed(k *key, urgency Unsaved) {
+	k.unsettled = true
 	e.changes.keys.add(k)
 	e.changes.raise(urgency)
 }

@@ -192,7 +192,7 @@ func (e *Engine) resolveOrphans() {
 			e.changes.deleted[o.recordKey] = true
 		}
 		e.changes.raise(Urgent)
-		e.endAlarm(nil, o.alarm, &finding{shown: e.clock.Wall}, "Resolved, as its rule was removed or changed")
+		e.endAlarm(nil, o.alarm, &finding{shown: e.clock.Wall}, "its rule was removed or changed")
 	}
 	e.orphans = nil
 }

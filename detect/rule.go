@@ -49,8 +49,8 @@ type rule struct {
 	saveState
 }
 
-// conditions returns those that decide a match or a clearing, without where.
-func (r *Rule) conditions() []*expr.Condition {
+// Conditions returns those that decide a match or a clearing, without where.
+func (r *Rule) Conditions() []*expr.Condition {
 	var all []*expr.Condition
 	switch {
 	case r.Sequence != nil:
@@ -67,7 +67,7 @@ func (r *Rule) conditions() []*expr.Condition {
 
 // Reads returns every field that the rule reads, the device aside.
 func (r *Rule) Reads() []expr.Slot {
-	return distinct(slotsOf((*expr.Condition).Fields, append(r.conditions(), r.Where)...), r.Key, r.extras())
+	return distinct(slotsOf((*expr.Condition).Fields, append(r.Conditions(), r.Where)...), r.Key, r.extras())
 }
 
 // extras returns the fields that are wanted only for the alert.
@@ -102,7 +102,7 @@ func newRule(config *Config, index int) *rule {
 	if spec.Carry > 0 {
 		remembered = (*expr.Condition).Fields
 	}
-	r.filterMemory, r.memory = slotsOf(remembered, spec.Where), slotsOf(remembered, spec.conditions()...)
+	r.filterMemory, r.memory = slotsOf(remembered, spec.Where), slotsOf(remembered, spec.Conditions()...)
 	if spec.Carry > 0 {
 		r.memory = distinct(r.memory, spec.extras())
 	}
@@ -116,7 +116,7 @@ func newRule(config *Config, index int) *rule {
 	default:
 		r.pattern = silencePattern{spec.Silence}
 	}
-	for _, c := range spec.conditions() {
+	for _, c := range spec.Conditions() {
 		if c != spec.Clear {
 			r.judged, r.thresholds = distinct(r.judged, c.Reads()), append(r.thresholds, c.Thresholds()...)
 		}
@@ -128,9 +128,9 @@ func newRule(config *Config, index int) *rule {
 
 // sight returns the fields that make a reading matter to the rule, or that every reading does.
 func (r *rule) sight(schema *expr.Schema) (slots []expr.Slot, everything bool) {
-	groups := [][]*expr.Condition{r.conditions()}
+	groups := [][]*expr.Condition{r.Conditions()}
 	if r.Window == nil {
-		groups = slices.Collect(slices.Chunk(r.conditions(), 1))
+		groups = slices.Collect(slices.Chunk(r.Conditions(), 1))
 	}
 	for _, group := range groups {
 		seen, all := expr.NewSight(schema, group...).Slots()

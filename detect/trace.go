@@ -66,7 +66,7 @@ func (e *Engine) traceIgnored(r *rule, key string, in *nfa.Input) {
 		return
 	}
 	e.trace(r, key, in.Time, ActionIgnored, func() string {
-		first := r.conditions()[0]
+		first := r.Conditions()[0]
 		if first.UsesAggregates() {
 			return "it starts no match"
 		}

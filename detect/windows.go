@@ -24,7 +24,7 @@ func newWindowPattern(spec *Rule, schema *expr.Schema) *windowPattern {
 	shape, extras := spec.Window.Shape, spec.extras()
 	slices.Sort(extras)
 	return &windowPattern{
-		Window: spec.Window, program: window.NewProgram(shape), sight: expr.NewSight(schema, spec.conditions()...),
+		Window: spec.Window, program: window.NewProgram(shape), sight: expr.NewSight(schema, spec.Conditions()...),
 		needsBaseline: slices.ContainsFunc(shape.Aggregates, func(a expr.Aggregate) bool { return a.Newest > 0 }),
 		extras:        slices.Compact(extras),
 	}

@@ -35,17 +35,9 @@ func newRule(config *detect.Config, index int) *rule {
 		}
 		r.keyedBy = strings.Join(names, "/")
 	}
-	switch {
-	case r.Sequence != nil:
-		for _, step := range r.Sequence.Steps {
-			r.conditions = append(r.conditions, step.When, step.Until)
-		}
-	case r.For != nil:
-		r.conditions = append(r.conditions, r.For.When)
-	case r.Window != nil:
-		r.conditions = append(r.conditions, r.Window.When)
+	if r.conditions = r.Conditions(); r.Where != nil {
+		r.conditions = append(r.conditions, r.Where)
 	}
-	r.conditions = slices.DeleteFunc(append(r.conditions, r.Where, r.Clear), func(c *expr.Condition) bool { return c == nil })
 	return r
 }
 
