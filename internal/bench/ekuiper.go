@@ -71,7 +71,12 @@ func (b bench) configureEKuiper(home, restAddress string, broker testkit.Broker)
 	testkit.Must(b, err)
 	host, port, err := net.SplitHostPort(restAddress)
 	testkit.Must(b, err)
-	for key, value := range map[string]string{"ip": host, "restIp": host, "httpServerIp": host, "restPort": port, "pprof": "false", "prometheus": "false"} {
+	_, sourcePort, err := net.SplitHostPort(testkit.FreeAddress(b))
+	testkit.Must(b, err)
+	for key, value := range map[string]string{
+		"ip": host, "restIp": host, "restPort": port, "httpServerIp": host, "httpServerPort": sourcePort,
+		"pprof": "false", "prometheus": "false",
+	} {
 		line := regexp.MustCompile(`(?m)^( +` + key + `:).*`)
 		if !line.Match(settings) {
 			b.Fatalf("etc/kuiper.yaml has no %s, so eKuiper cannot be kept to loopback", key)

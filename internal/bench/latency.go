@@ -16,7 +16,7 @@ const latencyOutOfOrder = time.Second
 func latencyRows(options) []row {
 	// As it ships, Mosquitto holds small packets back for up to 40 ms, in both directions of the measurement.
 	return []row{
-		{"set_tcp_nodelay true", func(b bench) []string { return measureLatency(b, "set_tcp_nodelay true") }},
+		{"set_tcp_nodelay true", func(b bench) []string { return measureLatency(b, "set_tcp_nodelay true", unlimitedQueue) }},
 		{"stock", func(b bench) []string { return measureLatency(b) }},
 	}
 }
@@ -40,7 +40,7 @@ func measureLatency(b bench, brokerSettings ...string) []string {
 		r.millis = now.UnixMilli()
 		return plainJSON.encode(r)
 	})
-	testkit.WaitFor(b, fmt.Sprint(due, " alerts"), func() bool { return len(heard) == due })
+	b.awaitAlerts(due, func() int { return len(heard) })
 
 	delays := make([]time.Duration, due)
 	for i := range delays {

@@ -39,10 +39,8 @@ func loadRows(o options) []row {
 		}
 		due, before := typical.due(readings), b.usageOf(pid)
 		b.publishReadings(broker, 5000, plainJSON, readings)
-		testkit.WaitFor(b, fmt.Sprint(due, " alerts"), func() bool { return len(listener.Messages(alertTopics)) >= due })
-		b.sleep(time.Second)
+		b.awaitAlerts(due, func() int { return len(listener.Messages(alertTopics)) })
 		after := b.usageOf(pid)
-		b.requireAlerts(len(listener.Messages(alertTopics)), due)
 		cpu := (after.cpu - before.cpu).Seconds() * 100_000 / float64(len(readings))
 		return []string{grouped(len(readings)), grouped(due), fmt.Sprintf("%.2f", cpu), mebibytes(after.peak), kilobytes(after.written - before.written)}
 	})

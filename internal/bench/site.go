@@ -26,6 +26,19 @@ func (b bench) requireReadings(agent *testkit.Agent, sent int) testkit.Status {
 	return agent.WaitStatus("the agent to count every reading", func(s testkit.Status) bool { return s.Counters.Readings == sent })
 }
 
+// awaitAlerts waits for as long as alerts keep coming, and requires exactly those that are due.
+func (b bench) awaitAlerts(due int, heard func() int) {
+	const quietSeconds = 15
+	for quiet := 0; heard() < due && quiet < quietSeconds; quiet++ {
+		before := heard()
+		if b.sleep(time.Second); heard() > before {
+			quiet = 0
+		}
+	}
+	b.sleep(time.Second)
+	b.requireAlerts(heard(), due)
+}
+
 // connect returns a bare MQTT connection. A client library would take processor time from the program being measured,
 // and wait for acknowledgements, which bunches a steady load into bursts.
 func (b bench) connect(broker testkit.Broker) net.Conn {
