@@ -84,7 +84,7 @@ type Decoder struct {
 	options    Options
 	plans      []*plan
 	router     router
-	cellChecks []*conversion
+	cellChecks [][]*conversion
 	births     births
 	cbor       cbor.DecMode
 	finder

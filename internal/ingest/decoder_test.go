@@ -189,6 +189,17 @@ func TestCell(t *testing.T) {
 	}
 }
 
+func TestACellIsRefusedOnlyIfEveryInputWouldRefuseIt(t *testing.T) {
+	first := plain + "valid = { t = [-55, 60] }\n[[input]]\ntopic = 'boilers/{device}'\n"
+	for second, want := range map[string][2]bool{"": {true, true}, "valid = { t = [0, 200] }": {true, false}} {
+		r := newRig(t, first+second, "#t")
+		_, hot := r.Cell(1, "95")
+		if _, broken := r.Cell(1, "-127"); [2]bool{hot, broken} != want {
+			t.Errorf("beside %q: 95 taken %v, -127 taken %v", second, hot, broken)
+		}
+	}
+}
+
 func TestProblemsNameTheirKeyAndCause(t *testing.T) {
 	for keys, want := range map[string]string{
 		``:                                      "topic: an input needs a topic",

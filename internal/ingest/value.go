@@ -161,24 +161,30 @@ func scaled(n, factor float64) float64 {
 }
 
 // Cell returns the value of a table's cell. Tables hold fields as rules read them, so of the inputs' keys only
-// missing and valid apply, from the first input that has either for the field. If the cell held something that
-// cannot be used, ok is false.
+// missing and valid apply. A row names no input, so a value is refused only if every input would refuse it; ok is then false.
 func (d *Decoder) Cell(slot expr.Slot, text string) (value expr.Value, ok bool) {
 	for len(d.cellChecks) <= int(slot) {
-		d.cellChecks = append(d.cellChecks, d.cellCheck(d.schema.Name(expr.Slot(len(d.cellChecks)))))
+		d.cellChecks = append(d.cellChecks, d.checksOf(d.schema.Name(expr.Slot(len(d.cellChecks)))))
 	}
 	value, problem := textValue(text, d.schema.Uses(slot))
-	if check := d.cellChecks[slot]; check != nil && problem == "" {
-		value, problem = check.apply(value, nil)
+	accepts := func(check *conversion) bool {
+		_, problem := check.apply(value, nil)
+		return problem == ""
 	}
-	return value, problem == ""
+	if checks := d.cellChecks[slot]; problem != "" || checks != nil && !slices.ContainsFunc(checks, accepts) {
+		return expr.Value{}, false
+	}
+	return value, true
 }
 
-func (d *Decoder) cellCheck(field string) *conversion {
+// checksOf returns each input's check of a field, or nil if some input takes any value.
+func (d *Decoder) checksOf(field string) (checks []*conversion) {
 	for _, p := range d.plans {
-		if missing, valid := p.Missing[field], p.Valid[field]; missing != nil || valid != nil {
-			return &conversion{missing: missing, valid: valid}
+		missing, valid := p.Missing[field], p.Valid[field]
+		if missing == nil && valid == nil {
+			return nil
 		}
+		checks = append(checks, &conversion{missing: missing, valid: valid})
 	}
-	return nil
+	return checks
 }
