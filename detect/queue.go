@@ -71,9 +71,9 @@ func (q *queue) makeRoom(size int) {
 		return
 	}
 	live := q.data[q.start:]
-	// Sliding down is free for a short queue; a long one must gain enough by it to stay linear.
-	if len(live)+size > cap(q.data) || len(live) > 1024 && int(q.start) < len(live)/4 {
-		q.data = slices.Grow([]byte(nil), len(live)+len(live)/4+size)
+	// Sliding down is free for a short queue; a long one needs room to spare, or it would slide with each reading.
+	if needed := len(live) + size + len(live)/1024*256; needed > cap(q.data) {
+		q.data = slices.Grow([]byte(nil), needed)
 	}
 	q.data, q.start = append(q.data[:0], live...), 0
 }

@@ -136,9 +136,9 @@ func (e *Engine) admit(s *stream, r *reading, at Micros) {
 	if e.observer.Reading != nil {
 		e.observer.Reading(s.device, r.time, &Reading{Device: s.device, Stamp: Stamped, Time: r.time, Fields: r.fields})
 	}
+	// Releasing first keeps the queue a place shorter, and tells what lies before a jump from what spans it.
 	upTo := s.watermark()
-	if r.jumped {
-		e.release(s, upTo)
+	if e.release(s, upTo); r.jumped {
 		e.eachKeyOf(s, (*key).doubt)
 	}
 	e.feedMerges(s, r)

@@ -74,13 +74,13 @@ explanations go to standard error. A COLUMN is a name, or a number from 1.`,
 	return cmd
 }
 
-// paceCollector lets garbage grow to 8 MiB plus 25% of the live heap, where Go would allow 100%: few collections
+// paceCollector lets garbage grow to 6 MiB plus 15% of the live heap, where Go would allow 100%: few collections
 // with few devices, and little waste with many. The ballast counts as live, but is never touched and takes no memory.
 func paceCollector() (restore func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	ballast, before := make([]byte, 32<<20), debug.SetGCPercent(25)
+	ballast, before := make([]byte, 40<<20), debug.SetGCPercent(15)
 	return func() {
 		runtime.KeepAlive(ballast)
 		debug.SetGCPercent(before)
