@@ -20,7 +20,7 @@ publishes nothing and opens no state, so a running agent is not disturbed.`,
 		Example: `  edgecep watch -c site.toml
   edgecep watch --device 'freezer-*' --for 1m
   edgecep watch --topic 'zigbee2mqtt/#'`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 	}
 	path := configFlag(cmd)
 	device := cmd.Flags().String("device", "*", "show only the readings of devices that match `PATTERN`")

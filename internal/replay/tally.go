@@ -19,11 +19,11 @@ import (
 
 // tally counts what one replay met. The engine's own counters go back to when its state was made.
 type tally struct {
-	config                           *detect.Config
-	messages, rows, readings, alerts int64
-	suppressed, explained            int64
-	byRule                           map[string]map[detect.Kind]int
-	notices                          map[detect.NoticeKind]*detect.Notice
+	config                            *detect.Config
+	messages, rows, readings, alerts  int64
+	otherKinds, suppressed, explained int64
+	byRule                            map[string]map[detect.Kind]int
+	notices                           map[detect.NoticeKind]*detect.Notice
 	// passed counts, by status, the messages that gave no reading.
 	passed [ingest.Undecodable + 1]detect.Notice
 	tables []string
@@ -72,7 +72,9 @@ func (t *tally) alert(alert *detect.Alert) {
 		t.byRule[alert.Rule] = map[detect.Kind]int{}
 	}
 	t.byRule[alert.Rule][alert.Kind]++
-	t.alerts++
+	if t.alerts++; alert.Kind != detect.KindAlert {
+		t.otherKinds++
+	}
 }
 
 // notice counts occurrences of one kind, and describes the first.
@@ -107,7 +109,7 @@ func (t *tally) print(w io.Writer, explaining bool) {
 		read = append(read, status.Plural(int(t.rows), "row"))
 	}
 	fmt.Fprintf(w, "Replayed %s: %s, %s, %d suppressed\n", strings.Join(read, " and "),
-		status.Plural(int(t.readings), "reading"), status.Plural(int(t.alerts), "alert"), t.suppressed)
+		status.Plural(int(t.readings), "reading"), status.Plural(int(t.alerts-t.otherKinds), "alert"), t.suppressed)
 	for _, rule := range slices.Sorted(maps.Keys(t.byRule)) {
 		for _, kind := range slices.Sorted(maps.Keys(t.byRule[rule])) {
 			fmt.Fprintf(w, "%9d  %s: %s\n", t.byRule[rule][kind], term.Safe(rule), kind)
@@ -151,6 +153,8 @@ func (t *tally) verdict(partial bool) (problem error, fatal bool) {
 		problem = errors.New("the input holds no messages and no rows")
 	case decoded+t.rows == 0:
 		problem = errors.New("no message gave a reading: " + cmp.Or(t.passed[ingest.Undecodable].Text, t.passed[ingest.NoInput].Text, t.passed[ingest.Ignored].Text))
+	case t.readings == 0 && len(t.unseen) > 0 && t.notices[detect.NoticeRepeat] != nil:
+		problem = errors.New("every reading was a repeat of one that the state already holds")
 	case len(t.unseen) == 0:
 		return nil, false
 	default:
