@@ -40,7 +40,8 @@ go_for_target() { env CGO_ENABLED=0 GOOS=linux "${go_env[@]}" go "$@"; }
 
 build() {
 	local binary=$dist/edgecep-linux-$1 bytes
-	go_for_target build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$version" -o "$binary" ./cmd/edgecep
+	# HTTP/2 needs TLS, which the status listener does not offer.
+	go_for_target build -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags "-s -w -X main.version=$version" -o "$binary" ./cmd/edgecep
 	bytes=$(($(wc -c <"$binary")))
 	printf '%-22s %9d bytes\n' "${binary##*/}" "$bytes"
 	[[ $1 == mipsle || $bytes -le $max_bytes ]] || fail "$binary is over the limit of $max_bytes bytes"
@@ -87,7 +88,7 @@ pack() {
 	[[ -x $work/nfpm ]] || GOBIN=$work CGO_ENABLED=0 GOOS='' GOARCH='' go install "$nfpm"
 	cp -R packaging/debian "$stage"
 	(cd "$stage" && DEB_ARCH=$deb_arch DEB_VERSION=$version \
-		"$work/nfpm" package --config debian/nfpm.yaml --target "$dist/edgecep_${version}_$deb_arch.deb")
+		"$work/nfpm" package --packager deb --config debian/nfpm.yaml --target "$dist/edgecep_${version}_$deb_arch.deb")
 }
 
 write_checksums() {
