@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,27 +41,26 @@ type conn struct {
 	patience time.Duration
 
 	// These belong to whichever goroutine paho reads on.
-	reader  *bufio.Reader
-	forPaho bytes.Buffer
-	unseen  bool // messages were queued since the caller was last woken
-	greeted bool // the CONNACK has come
+	reader    *bufio.Reader
+	forPaho   bytes.Buffer
+	unseen    bool // messages were queued since the caller was last woken
+	trickling bool // the last read was small and did not wait long
+	greeted   bool // the CONNACK has come
 
 	// admitted is closed once Connected has been posted, which no message may precede.
 	admitted chan struct{}
-	// throttled is set whenever a full inbox holds up reading.
-	throttled atomic.Bool
-	writable  chan struct{}
-	ended     chan struct{}
-	end       sync.Once
-	cause     error
+	writable chan struct{}
+	ended    chan struct{}
+	end      sync.Once
+	cause    error
 
 	mu        sync.Mutex
 	unwritten []byte
 	closing   bool
-	// owed counts the answers that the broker owes, and pings those of them that are to pings.
-	owed, pings int
-	// probe is how many more pings must be answered before the latest Probe is, or zero.
-	probe int
+	// owed counts the answers that the broker owes.
+	owed int
+	// Pings are numbered from 1: these are the last sent, the last answered and the latest Probe.
+	pinged, ponged, probe uint64
 }
 
 func newConn(stream net.Conn, socket syscall.RawConn, inbox *inbox, options *Options) *conn {
@@ -169,18 +167,24 @@ func (c *conn) Probe() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ping()
-	c.probe = c.pings
+	c.probe = c.pinged
 }
 
 func (c *conn) ping() {
-	c.pings++
+	c.pinged++
 	c.expectAnswer()
 	c.queue(packets.Pingreq<<4, 0)
 }
 
+func (c *conn) pings() (pinged, ponged uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pinged, c.ponged
+}
+
 func (c *conn) expectAnswer() {
 	if c.owed++; c.owed == 1 {
-		_ = c.Conn.SetReadDeadline(time.Now().Add(c.patience)) // fails only on a closed connection
+		_ = c.SetReadDeadline(time.Now().Add(c.patience)) // fails only on a closed connection
 	}
 }
 

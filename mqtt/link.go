@@ -128,6 +128,7 @@ func (l *link) confirmLoop() {
 
 // await reports whether the broker answered a request. If it does not, the connection is ended.
 func (l *link) await(token paho.Token) bool {
+	pingedBefore, _ := l.pings()
 	overdue := time.NewTicker(2 * l.patience)
 	defer overdue.Stop()
 	for {
@@ -140,8 +141,8 @@ func (l *link) await(token paho.Token) bool {
 		case <-l.ended:
 			return false
 		case <-overdue.C:
-			// The answer may lie behind messages that we have been slow to read.
-			if !l.throttled.Swap(false) {
+			// Until a later ping is answered, the answer may lie behind messages that are slow to come or to be read.
+			if _, ponged := l.pings(); ponged > pingedBefore {
 				l.fail(fmt.Errorf("%w: an acknowledgement never came", ErrNoAnswer))
 			}
 		}

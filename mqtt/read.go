@@ -15,6 +15,10 @@ const (
 	// maxControlBytes is above any packet but a message: the longest is a SUBACK, with a byte for each filter.
 	maxControlBytes = 1 << 16
 	maxPacketBytes  = 1<<28 - 1
+
+	// Waking costs more than a message does. When small reads follow hard on one another, a pause gathers them.
+	gatherPause = time.Millisecond
+	gatherBytes = 1 << 10
 )
 
 var errNotMQTT = errors.New("the other end does not speak MQTT 3.1.1; check the port, and whether it needs tls://")
@@ -34,14 +38,19 @@ func (c *conn) Read(p []byte) (int, error) {
 // readSocket refills the buffer. The caller is woken once for all that the last read brought.
 func (c *conn) readSocket(p []byte) (int, error) {
 	c.wakeCaller()
+	if c.trickling {
+		time.Sleep(gatherPause)
+	}
 	c.mu.Lock()
 	var deadline time.Time
 	if c.owed > 0 {
 		deadline = time.Now().Add(c.patience)
 	}
-	_ = c.Conn.SetReadDeadline(deadline) // fails only on a closed connection, as the read will
+	_ = c.SetReadDeadline(deadline) // fails only on a closed connection, as the read will
 	c.mu.Unlock()
+	began := time.Now()
 	n, err := c.Conn.Read(p)
+	c.trickling = n < gatherBytes && time.Since(began) < gatherPause/2
 	_ = c.socket.Control(quickAck)
 	return n, err
 }
@@ -107,14 +116,13 @@ func (c *conn) noteAnswer(kind byte) {
 	if kind != packets.Pubrel {
 		c.owed = max(c.owed-1, 0)
 	}
-	if kind != packets.Pingresp || c.closing {
+	if kind != packets.Pingresp || c.closing || c.ponged == c.pinged {
 		return
 	}
 	event := Event{Kind: Alive}
-	if c.probe == 1 {
+	if c.ponged++; c.ponged == c.probe {
 		event.Kind = Answered
 	}
-	c.pings, c.probe = max(c.pings-1, 0), max(c.probe-1, 0)
 	c.inbox.post(event)
 }
 
@@ -158,7 +166,6 @@ func (c *conn) deliver(message Message) {
 	c.mu.Unlock()
 	c.unseen = true
 	if full {
-		c.throttled.Store(true)
 		c.inbox.awaitRoom(c.ended)
 	}
 }

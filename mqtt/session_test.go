@@ -203,18 +203,34 @@ func TestLostPubackEndsALinkThatIsOtherwiseAlive(t *testing.T) {
 	r := newRig(t, Options{Keepalive: 300 * time.Millisecond})
 	p, link := r.online()
 	link.Publish(Publication{Topic: "alerts"})
+	read[*packets.PublishPacket](p)
 	go func() {
-		for message(0, 0, "chatter").Write(p) == nil {
-			time.Sleep(20 * time.Millisecond)
+		for _, err := packets.ReadPacket(p.reader); err == nil; _, err = packets.ReadPacket(p.reader) {
+			_, _ = p.Write([]byte{packets.Pingresp << 4, 0})
 		}
 	}()
-	event := r.next()
-	for event.Kind == Received {
-		event = r.next()
+	if err := r.expect(Disconnected).Err; !errors.Is(err, ErrNoAnswer) {
+		t.Errorf("got %v", err)
 	}
-	if !errors.Is(event.Err, ErrNoAnswer) {
-		t.Errorf("got %+v", event)
+}
+
+func TestAnAnswerBehindASlowMessageIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	const pieces = 8
+	r := newRig(t, Options{Keepalive: 400 * time.Millisecond})
+	p, link := r.online()
+	link.Publish(Publication{Topic: "alerts"})
+	id := read[*packets.PublishPacket](p).MessageID
+	_, err := p.Write([]byte{packets.Publish << 4, 3 + pieces, 0, 1, 't'})
+	must(t, err)
+	for range pieces {
+		time.Sleep(150 * time.Millisecond) // the slow link
+		_, err = p.Write([]byte{'x'})
+		must(t, err)
 	}
+	p.confirm(id)
+	r.expect(Received)
+	r.expect(Confirmed)
 }
 
 func TestAcknowledgingNeverWaitsForAPeerThatDoesNotRead(t *testing.T) {

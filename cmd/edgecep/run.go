@@ -27,7 +27,7 @@ It starts without a broker and reconnects for ever. SIGHUP reloads the configura
 The log goes to standard error.`,
 		Example: `  edgecep run -c site.toml
   edgecep run -c site.toml --record heard.jsonl   # later: edgecep replay -c site.toml heard.jsonl`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 	}
 	path := configFlag(cmd)
 	record := cmd.Flags().String("record", "", "add what is heard to `FILE`, in a form that replays exactly")

@@ -8,7 +8,7 @@ const (
 	stockWindow       = 20
 	// mostMissed is how many messages may gather at the broker, at the recent rate, if the bound is wrong.
 	mostMissed  = 100
-	leastLinger = 2 * detect.Millisecond
+	leastLinger = 6 * detect.Millisecond
 	mostSkips   = 255
 )
 
