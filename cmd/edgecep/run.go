@@ -57,18 +57,13 @@ func runAgent(ctx context.Context, path string, options agent.Options, stderr io
 		if err != nil {
 			return nil, err
 		}
-		if options.Logger == nil {
-			options.Logger, options.Level = newAgentLogger(stderr, cfg.Log)
-		}
-		for _, warning := range cfg.Warnings {
-			options.Logger.Warn(warning.String())
-		}
 		return cfg, cfg.RequireInputs()
 	}
 	var err error
 	if options.Config, err = options.Load(); err != nil {
 		return usageError(err)
 	}
+	options.Logger, options.Level = newAgentLogger(stderr, options.Config.Log)
 	return agent.Run(ctx, options)
 }
 

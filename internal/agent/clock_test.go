@@ -142,3 +142,17 @@ func TestOnlyWhatWasHeldThroughALongOutageIsABacklog(t *testing.T) {
 		}
 	}
 }
+
+func TestABacklogIsStillOneAfterAStartWithoutTheBroker(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.stop()
+	s.read("a", 90)
+	s.elapse(detect.Hour)
+	for _, s.broker.down = range []bool{true, false} {
+		s.start()
+	}
+	s.pass(second)
+	if alerts := s.alerts(); len(alerts) != 1 || !alerts[0].Approximate {
+		t.Errorf("got %+v", alerts)
+	}
+}

@@ -25,8 +25,9 @@ type connection struct {
 	leaving bool
 	// hadSession says that the broker ought to know us.
 	hadSession bool
-	lastHeard  detect.Micros
-	backlog    backlog
+	// lastHeard is the last turn that brought a sign of life.
+	lastHeard detect.Micros
+	backlog   backlog
 
 	connects, received, published int64
 }
@@ -79,6 +80,13 @@ func (l *loop) heard() {
 		c.lastHeard = l.now
 		l.clock.heard(l.now)
 	}
+	l.noteCaughtUp()
+}
+
+func (l *loop) noteCaughtUp() {
+	if !l.connection.backlog.active {
+		l.caughtUp = l.clock.wall(l.now)
+	}
 }
 
 func (l *loop) probe() {
@@ -107,16 +115,17 @@ func (l *loop) probeIfDue() {
 
 func (l *loop) answered() {
 	c := &l.connection
-	c.probing, c.lastHeard = false, l.now
+	c.probing = false
 	l.clock.answered(l.now)
 	c.backlog.endRound(l.saving.window.most)
+	l.noteCaughtUp()
 }
 
 func (l *loop) connected(link mqtt.Link, resumed bool) {
 	c := &l.connection
 	c.link = link
 	c.connects++
-	if resumed && l.now-c.lastHeard > max(l.config.Engine.Timing.OutOfOrder, leastBacklogOutage) {
+	if resumed && l.clock.wall(l.now)-l.caughtUp > max(l.config.Engine.Timing.OutOfOrder, leastBacklogOutage) {
 		c.backlog = backlog{active: true, inRound: true}
 	}
 	if !resumed {
@@ -139,6 +148,7 @@ func (l *loop) subscribed(subscription *mqtt.Subscription) {
 	if c.subscription == nil {
 		c.backlog.endRound(l.saving.window.most)
 	}
+	l.noteCaughtUp()
 	c.subscription, c.problem = subscription, ""
 	if len(subscription.Refused) > 0 {
 		c.problem = fmt.Sprintf("the broker refused the subscription to %q; check its access rules", subscription.Refused)
@@ -156,7 +166,7 @@ func (l *loop) subscribed(subscription *mqtt.Subscription) {
 	} else if !online {
 		l.clock.stop()
 	}
-	c.online, c.lastHeard = online, l.now
+	c.online = online
 	if online {
 		l.log.Info("subscribed", "filters", subscription.Granted)
 	}
@@ -180,9 +190,6 @@ func (l *loop) disconnected(cause error) {
 func (l *loop) dropLink() {
 	l.clock.stop()
 	c := &l.connection
-	if c.backlog.active {
-		c.lastHeard = l.now - detect.Day // The rest of the backlog is as old as ever.
-	}
 	c.link, c.subscription, c.online, c.probing, c.backlog = nil, nil, false, false, backlog{}
 	l.saving.unacknowledged, l.saving.window = l.saving.unacknowledged[:0], window{}
 	l.rewind()

@@ -13,6 +13,9 @@ import (
 // farewell is how long the agent goes on sending what is queued once it is to leave a broker.
 const farewell = 2 * time.Second
 
+// longAgo is a wall time before any outage.
+const longAgo detect.Micros = 1
+
 // session is the part of an mqtt.Session that the loop uses.
 type session interface {
 	Ready() <-chan struct{}
@@ -57,9 +60,9 @@ func startLoop(options Options, saved store, systemTime func() instant, openSess
 	now, last := systemTime(), l.pipeline.Clock()
 	l.now, l.clock, l.desk = now.uptime, newClock(l, now, last.Listening), newDesk(l)
 	l.report = report{started: now.wall, loaded: now.wall, due: detect.Never}
-	l.connection = connection{hadSession: l.ring.count > 0, lastHeard: now.uptime - (now.wall - last.Wall)}
-	if now.wall < last.Wall {
-		l.connection.lastHeard = now.uptime - detect.Day // How long the agent was away cannot be known.
+	l.connection = connection{hadSession: l.caughtUp != 0, lastHeard: -1}
+	if now.wall < l.caughtUp {
+		l.caughtUp = longAgo // How long the agent was away cannot be known.
 	}
 	if err := l.openRecording(); err != nil {
 		return nil, err
@@ -70,6 +73,7 @@ func startLoop(options Options, saved store, systemTime func() instant, openSess
 	l.commit()
 	l.log.Info("started", "version", options.Version, "gateway", l.gateway, "client_id", l.clientID,
 		"broker", l.config.MQTT.Broker, "rules", len(l.config.Engine.Rules), "state", l.config.State.Path)
+	l.logWarnings()
 	l.connect()
 	l.settle()
 	return l, nil
@@ -108,6 +112,9 @@ func (l *loop) turn(work func()) {
 	l.now = now.uptime
 	if by := l.clock.step(now); by != 0 {
 		l.pipeline.StepWall(by)
+		if l.caughtUp > longAgo {
+			l.caughtUp += by
+		}
 		l.recording.step(by)
 	}
 	l.clock.tick(l.now)

@@ -42,7 +42,14 @@ func (l *loop) reload() {
 		l.session.Follow(l.wantedFilters())
 	}
 	l.log.Info("reloaded", "digest", next.Digest, "rules", len(next.Engine.Rules))
+	l.logWarnings()
 	l.report.urge(l.now)
+}
+
+func (l *loop) logWarnings() {
+	for _, warning := range l.config.Warnings {
+		l.log.Warn(warning.String())
+	}
 }
 
 // keepFixedSettings keeps the settings that cannot change while the agent runs, and says which were edited.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,7 @@ import (
 const (
 	clientIDKey = "ai"
 	filtersKey  = "af"
+	caughtUpKey = "ac"
 	gatewayKey  = "g"
 )
 
@@ -48,6 +50,8 @@ type state struct {
 	madeID, clientID, gateway string
 	// filters lists those that the broker may hold for us.
 	filters []string
+	// caughtUp is the wall time at which the broker was last known to hold no backlog for us.
+	caughtUp detect.Micros
 
 	// rewrite makes the next save a whole one. The names and filters change so seldom that they are saved no other way.
 	rewrite bool
@@ -85,6 +89,8 @@ func (s *state) restoreOwn() (unreadable int) {
 		switch name := string(key); {
 		case name == clientIDKey:
 			s.madeID = string(value)
+		case name == caughtUpKey:
+			s.caughtUp, _ = binary.Varint(value)
 		case name == filtersKey:
 			s.filters = strings.Split(string(value), "\x00")
 		case !strings.HasPrefix(name, ringKey) || !s.ring.restore(value):
@@ -102,6 +108,10 @@ func (s *state) ownRecords(yield func(key, value []byte) bool) {
 	}
 }
 
+func (s *state) caughtUpRecord(yield func(key, value []byte) bool) {
+	yield([]byte(caughtUpKey), binary.AppendVarint(nil, s.caughtUp))
+}
+
 // setFilters records what the broker may hold.
 func (s *state) setFilters(lists ...[]string) {
 	filters := slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
@@ -114,14 +124,14 @@ func (s *state) setFilters(lists ...[]string) {
 func (s *state) save() error {
 	defer s.release()
 	if !s.rewrite && !s.store.WantsReplace() {
-		return s.store.Commit(s.outbox.Changes(), s.ring.records(s.ring.saved), s.pipeline.Changes())
+		return s.store.Commit(s.outbox.Changes(), s.caughtUpRecord, s.ring.records(s.ring.saved), s.pipeline.Changes())
 	}
 	s.rewrite = false
 	for _, changes := range []records{s.outbox.Changes(), s.pipeline.Changes()} {
 		changes(func(_, _ []byte) bool { return true })
 	}
 	// The outbox comes early, so that it outlives a file that is cut short.
-	return s.store.Replace(s.ownRecords, s.outbox.Snapshot(), s.ring.records(0), s.pipeline.Snapshot())
+	return s.store.Replace(s.ownRecords, s.outbox.Snapshot(), s.caughtUpRecord, s.ring.records(0), s.pipeline.Snapshot())
 }
 
 func (s *state) release() {
