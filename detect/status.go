@@ -83,10 +83,13 @@ func (e *Engine) Summary() Summary {
 }
 
 // Streams lists the streams in no order. The Engine may be called between one and the next.
-func (e *Engine) Streams() iter.Seq[StreamStatus] {
+func (e *Engine) Streams() iter.Seq[StreamStatus] { return e.StreamsAt(0) }
+
+// StreamsAt is like Streams, as of a listening time that the Engine may not have reached. It fires no timer.
+func (e *Engine) StreamsAt(listening Micros) iter.Seq[StreamStatus] {
 	return func(yield func(StreamStatus) bool) {
 		for s := range e.streams.all() {
-			now := e.clock.Listening
+			now := max(listening, e.clock.Listening)
 			if !yield(StreamStatus{
 				Device: s.device, Topic: s.topic, Readings: s.readings, Newest: s.newest, Watermark: s.watermark(),
 				Lag: s.expected(now) - s.watermark(), ClockError: s.clockError, WorstLateness: s.worstLateness,

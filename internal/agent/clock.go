@@ -52,6 +52,14 @@ func (c *clock) step(now instant) detect.Micros {
 
 func (c *clock) wall(uptime detect.Micros) detect.Micros { return uptime + c.wallOffset }
 
+// presumed returns the time if the link is alive. It is for showing, never for deciding.
+func (c *clock) presumed(now detect.Micros) detect.Clock {
+	if !c.running {
+		return detect.Clock{Wall: c.wall(now), Listening: c.given}
+	}
+	return detect.Clock{Wall: c.wall(now), Listening: now + c.listeningOffset}
+}
+
 // uptimeAt returns when a listening time comes or came, if listening is not interrupted.
 func (c *clock) uptimeAt(listening detect.Micros) detect.Micros { return listening - c.listeningOffset }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/json"
+	"iter"
 	"strings"
 
 	"edgecep/detect"
@@ -62,17 +63,19 @@ func (l *loop) describe() status.Agent {
 	return agent
 }
 
-// view is the engine with today's date: its own stands where the broker was last heard.
+// view is the engine as of now. Its own clock stands where the broker was last heard.
 type view struct {
 	*detect.Engine
-	wall detect.Micros
+	now detect.Clock
 }
 
-func (l *loop) view() view { return view{l.pipeline.Engine, l.clock.wall(l.now)} }
+func (l *loop) view() view { return view{l.pipeline.Engine, l.clock.presumed(l.now)} }
+
+func (v view) Streams() iter.Seq[detect.StreamStatus] { return v.StreamsAt(v.now.Listening) }
 
 func (v view) Summary() detect.Summary {
 	summary := v.Engine.Summary()
-	summary.Clock.Wall = v.wall
+	summary.Clock = v.now
 	return summary
 }
 
