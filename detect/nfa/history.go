@@ -169,7 +169,7 @@ func (m *Matcher) collect(r *progress) {
 			}
 		}
 		clear(l[len(kept):])
-		logs[step] = kept
+		logs[step] = shrunk(kept)
 		r.history.slack += len(kept)
 	}
 }

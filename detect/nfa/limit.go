@@ -9,20 +9,22 @@ const (
 // share is how many partial matches are at one level, and how many of them stay.
 type share struct{ size, quota, seen int }
 
-func living(list []partial) (n int) {
-	for i := range list {
-		if list[i].ways != 0 {
-			n++
+// excess is how many more of list are alive than the limit allows.
+func (m *Matcher) excess(list []partial) int {
+	excess := len(list) - m.limit
+	for i := 0; i < len(list) && excess > 0; i++ {
+		if list[i].ways == 0 {
+			excess--
 		}
 	}
-	return n
+	return excess
 }
 
 // shed kills the partial matches over the limit. It takes them from the fullest levels, so that a flood at one step
 // pushes out neither those about to match nor fresh starts. Each level keeps its oldest, which are furthest on and
 // first in the queue, and its newest, which have the most time left.
 func (m *Matcher) shed(list []partial) {
-	excess := living(list) - m.limit
+	excess := m.excess(list)
 	if excess <= 0 {
 		return
 	}

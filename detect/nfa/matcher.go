@@ -150,5 +150,13 @@ func (m *Matcher) sweep(r *progress, list []partial) {
 	if len(kept) < len(old) {
 		clear(old[len(kept):])
 	}
-	r.partials = kept
+	r.partials = shrunk(kept)
+}
+
+// shrunk gives back the room that a crowd once needed.
+func shrunk[S ~[]T, T any](s S) S {
+	if cap(s) > maxSpareCapacity && len(s) < cap(s)/4 {
+		return append(S(nil), s...)
+	}
+	return s
 }

@@ -205,20 +205,22 @@ func TestThinningNeverLosesOrDelaysAnAlert(t *testing.T) {
 }
 
 func TestLongStepsAgreeWithNaiveMatcher(t *testing.T) {
-	skipping := loop("x == 0 and count(a) == 0 or x != 3 and x != last(a.x)", 1, 0).with(func(d *draft) { d.Greedy = true })
+	// Partial matches that start on different values take each other's readings in turn.
+	skipping := loop("count(a) == 0 and y == 9 or x == first(a.x)", 1, 0).with(func(d *draft) { d.Greedy = true })
 	for name, r := range map[string]*rule{
 		"counted":  newRule(t, Pattern{Within: 190, OnTimeout: true}, loop("x < 3", 110, 110)),
 		"averaged": newRule(t, Pattern{Within: 230}, loop("x < 3", 105, 105), once(Next, "y > avg(a.y)")),
 		"skipping": newRule(t, Pattern{AfterMatch: NoSkip}, skipping, once(Next, "x == 3 and count(a) > 90")),
 	} {
 		rng := rand.New(rand.NewPCG(3, 3))
-		readings := make([]reading, 330)
+		readings := make([]reading, 400)
 		for i := range readings {
 			readings[i] = reading{time: int64(i + i/2), x: float64(1 + rng.IntN(3)), y: float64(rng.IntN(4)), approximate: i == 50}
-			if i%40 == 0 {
-				readings[i].x = 0
-			} else if chance(rng, 60) {
+			if chance(rng, 60) {
 				readings[i].x = float64(1 + i%2)
+			}
+			if i < 5 {
+				readings[i].y = 9
 			}
 		}
 		want, _ := runNaive(r, readings, 1000)
@@ -234,12 +236,16 @@ func FuzzCode(f *testing.F) {
 		rng := rand.New(rand.NewPCG(seed, 4))
 		return drawRule(t, rng).newKey(50), drawReadings(rng, 24)
 	}
-	for seed := range uint64(60) {
+	for seed := range uint64(24) {
 		k, readings := setUp(f, seed)
 		for _, reading := range readings[:12] {
 			k.offer(reading)
 		}
-		f.Add(seed, k.save())
+		record := k.save()
+		f.Add(seed, record)
+		for i := max(0, len(record)-40); i < len(record); i += 2 {
+			f.Add(seed, slices.Replace(slices.Clone(record), i, i+1, record[i]^byte(2<<(i%3))))
+		}
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, record []byte) {
 		k, readings := setUp(t, seed)

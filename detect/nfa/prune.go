@@ -43,21 +43,20 @@ func (c *classes) of(key uint64) *class {
 
 // admit makes list the key's partial matches, less those that are dead, needless or over the limit.
 func (m *Matcher) admit(r *progress, list []partial) {
-	restarts := m.afterMatch == Restart
-	if restarts && len(m.finished) > 0 {
+	if m.afterMatch == Restart && len(m.finished) > 0 {
 		m.sweep(r, list)
 		return
 	}
-	if restarts && len(list) > 1 {
-		m.prune(r, list, (list[len(list)-1].start-list[0].start)/spread)
-	}
-	if len(list) > m.limit {
-		if restarts && living(list) > m.limit {
+	if m.afterMatch == Restart && len(list) > 1 {
+		if len(r.partials) < m.limit || !r.crowded {
+			m.prune(r, list, (list[len(list)-1].start-list[0].start)/spread)
+		}
+		if m.excess(list) > 0 {
 			r.crowded = true
 			m.prune(r, list, never)
 		}
-		m.shed(list)
 	}
+	m.shed(list)
 	m.sweep(r, list)
 	r.crowded = len(r.partials) > crowd || r.crowded && len(r.partials) > spread/2
 }

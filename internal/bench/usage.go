@@ -25,11 +25,11 @@ func (b bench) usageOf(pid int) usage {
 	dir := fmt.Sprint("/proc/", pid)
 	stat, err := os.ReadFile(dir + "/stat")
 	testkit.Must(b, err)
-	var user, system time.Duration
+	var user, system int64
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
 	testkit.Must(b, err)
-	u := usage{cpu: (user + system) * clockTick}
+	u := usage{cpu: time.Duration(user+system) * clockTick}
 	read := func(path, name string) int64 {
 		n, err := procNumber(path, name)
 		testkit.Must(b, err)
