@@ -145,3 +145,9 @@ func TestCommandsOverMQTT(t *testing.T) {
 		t.Errorf("want the acknowledgement saved and the retained mute ignored: %+v, %+v", report.Alarms, report.Mutes)
 	}
 }
+
+func TestQuietGrowsWhenNothingArrives(t *testing.T) {
+	s := startSite(t, "[time]\nidle = \"15s\"\n") // Longer than the last status takes to go out.
+	s.client.Publish("sensors/boiler", `{"temperature": 20}`)
+	testkit.WaitFor(t, "the device to be idle", func() bool { return s.report().Selected.Idle == 1 })
+}
