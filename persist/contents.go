@@ -59,14 +59,15 @@ func (c *contents) judge(s *survey) {
 			c.checkpointEnd = part
 		}
 	}
-	last := s.lastCommitted(parts[len(parts)-1])
+	newest := parts[len(parts)-1]
+	last := s.lastCommitted(newest)
 	c.findLosses(s, parts, last)
 	short := s.size < s.committedBytes
 	if s.metas < 2 && (c.cause != "" || short || s.overrun) {
 		// The other losses may include whole commits, and no meta page is left to say so.
 		c.doubtAll = math.MaxUint32
 	}
-	switch tornMeta := s.metas == 1 && last > s.committed; {
+	switch tornMeta := s.metas == 1 && newest > s.committed && s.parts[newest].whole(); {
 	case short:
 		c.cause = "it is cut short"
 	case s.metas < 2 && !tornMeta:

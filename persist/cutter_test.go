@@ -112,8 +112,9 @@ func (c *cutter) cutWith(written map[uint64][]byte) {
 		}
 		if c.onCut(before); !bytes.Equal(before, after) {
 			c.onCut(after)
-			c.onCut(c.tear(before, after, 2))
-			c.onCut(c.tear(before, after, 16))
+			for _, oneIn := range []int{1, 2, 16} {
+				c.onCut(c.tear(before, after, oneIn))
+			}
 		}
 	}
 }
@@ -128,8 +129,8 @@ func (c *cutter) tear(before, after []byte, oneIn int) []byte {
 		}
 		if c.random.IntN(oneIn) > 0 {
 			copy(sector, after[at:])
-		} else if c.random.IntN(2) == 0 {
-			copy(sector, bytes.Repeat([]byte{0xFF}, c.random.IntN(sectorBytes)))
+		} else if oneIn == 1 || c.random.IntN(2) == 0 {
+			copy(sector, bytes.Repeat([]byte{0xFF}, sectorBytes/2))
 		}
 	}
 	if c.random.IntN(4) == 0 {

@@ -83,6 +83,7 @@ func flipText(t testing.TB, file []byte, text string) []byte {
 }
 
 func TestAFlippedBitTakesAtMostOneFrame(t *testing.T) {
+	t.Parallel()
 	h, r, losses := makeHistory(t, 12), seeded(4), 0
 	for range 3000 {
 		at := r.IntN(len(h.file))
@@ -113,6 +114,7 @@ func TestOneLostPageSparesTheRest(t *testing.T) {
 }
 
 func TestWideDamageResurrectsNothing(t *testing.T) {
+	t.Parallel()
 	r := seeded(5)
 	for _, commits := range []int{1, 2, 7, 40} {
 		h := makeHistory(t, commits)

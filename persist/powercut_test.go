@@ -7,6 +7,7 @@ import (
 )
 
 func TestAPowerCutLeavesTheOldStateOrTheNew(t *testing.T) {
+	t.Parallel()
 	r, old, next, cuts := seeded(6), state{}, state{}, 0
 	c := newCutter(t, 6, func(file []byte) {
 		if cuts++; !oneOf(afterCut(t, file), old, next) {

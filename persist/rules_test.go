@@ -74,6 +74,7 @@ func (g gateway) send(heard state) {
 }
 
 func TestAPowerCutAtAnyMomentChangesNoAlert(t *testing.T) {
+	t.Parallel()
 	r, arrivals := seeded(9), make([]arrival, 300)
 	for i := range arrivals {
 		arrivals[i] = randomArrival(r, detect.Micros(i+1)*detect.Second, r.IntN(4))

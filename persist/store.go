@@ -35,14 +35,14 @@ type Damage struct {
 	Cause string
 	// MovedTo is where the damaged file is kept. It is empty until the disk can be written.
 	MovedTo string
-	// Kept counts the sound records. Lost counts those known to be unreadable or possibly out of date.
+	// Kept counts the sound records. Lost estimates those that were unreadable or possibly out of date.
 	Kept, Lost int
 }
 
 func (d *Damage) String() string {
 	text := fmt.Sprintf("the state file is damaged: %s; %d records kept", d.Cause, d.Kept)
 	if d.Lost > 0 {
-		text += fmt.Sprintf(", at least %d lost", d.Lost)
+		text += fmt.Sprintf(", about %d lost", d.Lost)
 	}
 	if d.MovedTo != "" {
 		text += "; the file was moved to " + d.MovedTo

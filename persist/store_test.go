@@ -15,6 +15,7 @@ import (
 )
 
 func TestRandomOperationsMatchAMap(t *testing.T) {
+	t.Parallel()
 	r, path, want := seeded(1), newPath(t), state{}
 	s := mustOpen(t, path)
 	for range 1500 {

@@ -3,7 +3,6 @@
 package test
 
 import (
-	"fmt"
 	"testing"
 
 	"edgecep/internal/testkit"
@@ -78,17 +77,23 @@ func TestAFloodLosesNothing(t *testing.T) {
 }
 
 func TestAMillionMadeUpDevicesDoNotBlindTheRealOnes(t *testing.T) {
-	const names, batch = 1_000_000, 2000
+	const names, batch, limit = 1_000_000, 2000, 200_000
 	s := siteWith(t, siteOverheat)
 	s.agent.StartOnline()
-	for _, device := range []string{"boiler", "pump"} {
-		s.reading(device, 0, 70)
-		s.reading(device, 1, map[string]float64{"boiler": 81, "pump": 70}[device])
+	s.reading("boiler", 0, 70)
+	s.reading("boiler", 1, 81)
+	// The pump and the marker are established by having been heard twice, and have nothing under way.
+	for i := range 2 {
+		s.reading("pump", i, 70)
+		s.waitSaved()
 	}
-	s.waitSaved()
-	s.waitSaved()
+	var peakAtLimit int64
 	for first := 0; first < names; first += batch {
 		s.PublishAll(siteBatch("made-up-", first, batch, `"temperature":99`))
+		if first == limit {
+			s.waitSaved()
+			peakAtLimit = s.agent.PeakMemory()
+		}
 	}
 	for i := range 3 {
 		s.reading("pump", 2+i, 90)
@@ -98,9 +103,9 @@ func TestAMillionMadeUpDevicesDoNotBlindTheRealOnes(t *testing.T) {
 	s.requireAlerts("overheat boiler alert", "overheat pump alert")
 
 	status, peak, size := s.status(), s.agent.PeakMemory(), len(s.stateFile())
-	report := fmt.Sprintf("%d streams, %d noticed at the limit, peak memory %d MiB, a file of %d MiB",
-		status.Streams, status.Noticed("stream_limit"), peak>>20, size>>20)
-	if t.Log(report); status.Streams > 200_000 || status.Noticed("stream_limit") < names-200_000 || peak > 400<<20 || size > 200<<20 {
+	t.Logf("%d streams, %d refused; peak memory %d MiB at the limit and %d MiB at the end; a file of %d MiB",
+		status.Streams, status.Noticed("stream_limit"), peakAtLimit>>20, peak>>20, size>>20)
+	if status.Streams > limit || status.Noticed("stream_limit") < names-limit || peak > 2*peakAtLimit || size > 600*limit {
 		t.Fail()
 	}
 }
