@@ -9,8 +9,9 @@ import (
 // finding is what a matcher hands to the alarm stage.
 type finding struct {
 	// at is on the key's clock, and shown is the time that the alert gives. They differ only for a silence.
-	at, shown   Micros
-	identity    uint64
+	at, shown Micros
+	// assumption names the result if a deadline gave it.
+	assumption
 	timeout     bool
 	approximate bool
 	steps       []StepReadings
@@ -59,7 +60,7 @@ type alarm struct {
 }
 
 func (e *Engine) found(k *key, f *finding) {
-	if !e.firstTime(k, assumption{f.at, f.identity}) {
+	if !e.firstTime(k, f.assumption) {
 		return
 	}
 	e.changed(k, Urgent)
@@ -105,6 +106,15 @@ func (e *Engine) shown(k *key, at Micros) Micros {
 	return at
 }
 
+// listeningAt returns when something that has just been found happened, which is before its reading's wait.
+func (e *Engine) listeningAt(k *key, at Micros) Micros {
+	now := e.clock.Listening
+	if k.stream == nil {
+		return now
+	}
+	return now - min(max(k.stream.expected(now)-at, 0), e.patience(k.stream))
+}
+
 func (e *Engine) suppress(k *key, quiet *cooldown) {
 	quiet.suppressed++
 	e.counters.Suppressed++
@@ -118,7 +128,7 @@ func (e *Engine) send(k *key, quiet *cooldown, at Micros, alert *Alert) {
 		quiet.until = at + k.rule.Cooldown
 	}
 	if k.rule.Digest > 0 {
-		e.addToDigest(k.rule, alert)
+		e.addToDigest(k.rule, alert, e.listeningAt(k, at))
 	} else {
 		e.publish(k.rule, alert)
 	}
@@ -167,7 +177,7 @@ func (e *Engine) announce(k *key, at Micros) {
 		assumed := *a.alert
 		assumed.Assumed, a.alert = true, &assumed
 	}
-	a.remindedAt = e.clock.Listening
+	a.remindedAt = e.listeningAt(k, at)
 	e.send(k, &k.alerts, at, a.alert)
 }
 

@@ -10,11 +10,6 @@ func (e *Engine) place(s *stream, in *Reading, r *reading) {
 	if !e.standingIn {
 		e.showLife(s, r)
 	}
-	if in.OtherTime != 0 {
-		if expected := e.timeOf(s, r); abs(in.OtherTime-expected) < abs(in.Time-expected) {
-			r.time = in.OtherTime
-		}
-	}
 	stamped := in.Stamp == Stamped && !e.unset(s, r.time)
 	if s.rare != nil && s.rare.held != nil && e.settleHeld(s, r, stamped) {
 		return
@@ -28,10 +23,10 @@ func (e *Engine) place(s *stream, in *Reading, r *reading) {
 		e.adoptClock(s, r)
 	case r.time < s.watermark():
 		e.placeLate(s, r)
-	case e.suspect(s, r.time, e.clock.Wall):
+	case e.suspect(s, r.time) && !e.leapTrusted:
 		e.hold(s, r)
 	default:
-		e.acceptStamped(s, r, false)
+		e.acceptStamped(s, r)
 	}
 }
 
@@ -50,35 +45,46 @@ func (e *Engine) presumed(s *stream) Micros {
 
 // timeOf is the time that a reading would be expected to have.
 func (e *Engine) timeOf(s *stream, r *reading) Micros {
-	if r.backlog && s.ownClock {
+	if (r.backlog || e.standingIn) && s.ownClock {
 		return s.expected(e.clock.Listening)
 	}
 	return e.presumed(s)
 }
 
-func (e *Engine) suspect(s *stream, stamp, wall Micros) bool {
-	return stamp-max(e.presumed(s), wall) > e.config.MaxJump
+// chooseInstant settles a local time in the hour that daylight saving repeats.
+func (e *Engine) chooseInstant(s *stream, r *reading, other Micros) {
+	expected := e.timeOf(s, r)
+	if e.standingIn {
+		expected = max(expected, s.newest+s.firstGap)
+	}
+	if abs(other-expected) < abs(r.time-expected) {
+		r.time = other
+	}
 }
 
-// accept admits a reading whose time is settled. trustJump lets a great leap in its time move a stand-in clock.
-func (e *Engine) accept(s *stream, r *reading, trustJump bool) {
-	at := r.arrived
+// suspect reports whether a stamp is too far ahead to be taken on its own word.
+func (e *Engine) suspect(s *stream, stamp Micros) bool {
+	return stamp-max(e.presumed(s), e.clock.Wall) > e.config.MaxJump
+}
+
+// accept admits a reading whose time is settled.
+func (e *Engine) accept(s *stream, r *reading) {
 	if e.standingIn {
-		at = e.moveStandIn(s, r, trustJump)
+		e.moveStandIn(s, r)
 		r.arrived = e.clock.Listening
 		e.showLife(s, r)
 	}
-	e.admit(s, r, at)
+	e.admit(s, r)
 }
 
-func (e *Engine) acceptStamped(s *stream, r *reading, trustJump bool) {
+func (e *Engine) acceptStamped(s *stream, r *reading) {
 	e.endLateRun(s)
-	// Where readings move the clock, a gap that is trusted is only a gap.
-	if jump := r.time - e.presumed(s); jump > e.config.MaxJump && (!trustJump || !e.standingIn) {
+	// A reading that takes a stand-in clock along follows a gap, not a jump.
+	if jump := r.time - e.presumed(s); jump > e.config.MaxJump && (!e.leapTrusted || r.time-e.clock.Wall <= e.config.MaxJump) {
 		r.jumped = true
 		e.correct(s, r, NoticeClockJump, func() string { return "jumped " + direction(jump) + "; its readings count as stamped" })
 	}
-	e.accept(s, r, trustJump)
+	e.accept(s, r)
 }
 
 func (e *Engine) correct(s *stream, r *reading, kind NoticeKind, what func() string) {
@@ -92,7 +98,7 @@ func (e *Engine) placeOnArrival(s *stream, r *reading) {
 	}
 	r.time = e.clock.Wall
 	r.approximate = r.approximate || r.backlog || r.time < year2000
-	e.accept(s, r, false)
+	e.accept(s, r)
 }
 
 func (e *Engine) placeUnset(s *stream, in *Reading, r *reading) {
@@ -106,7 +112,7 @@ func (e *Engine) placeUnset(s *stream, in *Reading, r *reading) {
 		}
 		return fmt.Sprintf("is unset (%s); the reading takes the expected time", FormatTime(in.Time))
 	})
-	e.accept(s, r, false)
+	e.accept(s, r)
 }
 
 // adoptClock takes a stream's first believable time as it is.
@@ -116,7 +122,7 @@ func (e *Engine) adoptClock(s *stream, r *reading) {
 		e.shiftWall(r.time - e.clock.Wall)
 	}
 	e.changeClock(s, r.time, true)
-	e.accept(s, r, false)
+	e.accept(s, r)
 }
 
 // changeClock moves a stream between its own clock and the gateway's; the new one shows now.

@@ -20,8 +20,10 @@ func (e *Engine) pass(k *key, now Micros) {
 	for due := k.deadline(k.matcher); due <= now; due = k.deadline(k.matcher) {
 		k.time = max(k.time, due)
 		k.guess.discardMatcher()
-		e.runOut(k, k.matcher, due)
-		k.guess.dropBefore(due)
+		announcing := k.heldUntil() <= due
+		if e.runOut(k, k.matcher, due); !announcing {
+			k.guess.dropBefore(due)
+		}
 	}
 }
 
@@ -41,7 +43,9 @@ func (e *Engine) settle(k *key) {
 		e.pass(k, e.clock.Listening)
 		due = k.deadline(k.matcher)
 	} else {
-		due = e.follow(k)
+		if due = e.follow(k); k.merge != nil {
+			due = min(due, e.rest(k))
+		}
 	}
 	if k.matcher != nil && k.matcher.spent() {
 		k.matcher = nil
@@ -77,7 +81,7 @@ func (e *Engine) follow(k *key) Micros {
 	lead, due, next := k.stream, Never, Never
 	if k.merge != nil {
 		lead = e.leadMerge(k)
-		due, next = k.merge.nextLook(), k.merge.byTime.next()
+		next = k.merge.byTime.next()
 	}
 	if lead == nil || lead.forgotten {
 		e.pass(k, k.time)
@@ -171,12 +175,12 @@ func (e *Engine) firstTime(k *key, result assumption) bool {
 	return true
 }
 
-// decidedUpTo returns the time of the last assumed result.
-func (g *guess) decidedUpTo() Micros {
+// last returns the latest assumed result.
+func (g *guess) last() assumption {
 	if g == nil || len(g.published) == 0 {
-		return beforeAll
+		return assumption{time: beforeAll}
 	}
-	return g.published[len(g.published)-1].time
+	return g.published[len(g.published)-1]
 }
 
 func (g *guess) discardMatcher() {

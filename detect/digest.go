@@ -25,10 +25,10 @@ type digest struct {
 	timer place
 }
 
-func (e *Engine) addToDigest(r *rule, alert *Alert) {
+func (e *Engine) addToDigest(r *rule, alert *Alert, listening Micros) {
 	d := &r.digest
 	if d.counts == nil {
-		d.counts, d.began = map[string]int{}, e.clock.Listening
+		d.counts, d.began = map[string]int{}, listening
 		e.armDigest(r)
 	}
 	if d.counts[alert.Key] > 0 || len(d.counts) < maxDigestKeys {

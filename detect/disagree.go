@@ -18,33 +18,37 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 		e.tryOwnClocks(k, s, r)
 		return
 	}
-	ahead, tolerance := s.clockError-m.clockError, e.tolerance(s)
-	behind := r.time < m.newest-tolerance
+	ahead, behind, tolerance := s.clockError-m.clockError, m.newest-r.time, e.tolerance(s)
 	switch {
-	case m.newest == beforeAll:
+	case m.newest == beforeAll || r.sorted:
 	case k.hasOtherThan(s, e.clock.Listening):
-		if behind || abs(ahead) > tolerance {
+		if abs(ahead) > tolerance || behind > tolerance+s.profile.OutOfOrder {
 			e.goByArrival(k, s)
 			return
 		}
 	case k.stream == s:
-		if r.time < m.newest-s.profile.OutOfOrder {
-			e.stepMerge(k, min(ahead, r.time-m.newest))
+		if behind > s.profile.Idle+s.profile.OutOfOrder && k.rule.Window == nil || behind > e.config.MaxJump/2 && s.steady {
+			e.stepMerge(k, min(ahead, -behind))
 		}
-	case behind || ahead > max(e.config.MaxJump, tolerance):
+	case ahead < -tolerance && s.steady, ahead > tolerance && (s.clockError > tolerance || k.stream == nil || k.stream.steady), ahead > e.config.MaxJump+tolerance:
+		// The others are idle, but no delay explains the difference.
 		if k.inProgress() {
 			e.goByArrival(k, s)
 			return
 		}
-		e.stepMerge(k, min(ahead, r.time-m.newest))
+		e.stepMerge(k, min(ahead, -behind))
+	case behind > s.profile.Idle && (k.rule.Window == nil || !k.inProgress()):
+		// Whether it is a backlog or a slow clock, its readings must not be squeezed into one instant.
+		e.stepMerge(k, min(ahead, -behind))
+		s.steady = true
 	}
 	m.clockError = s.clockError
 }
 
-// tolerance is how far clocks may differ and still agree. Without arrival times only a gross difference shows.
+// tolerance is how far clocks may differ and still agree. Without arrival times, streams may be interleaved loosely.
 func (e *Engine) tolerance(s *stream) Micros {
 	if e.standingIn {
-		return max(e.config.MaxJump, s.profile.Idle)
+		return max(s.profile.OutOfOrder, s.profile.Idle)
 	}
 	return max(s.profile.OutOfOrder, clockSlack)
 }
@@ -84,27 +88,40 @@ func (e *Engine) goByArrival(k *key, s *stream) {
 		return fmt.Sprintf("rule %q, key %q: the clock of device %q disagrees with the others, so the key goes by arrival time",
 			k.rule.Name, k.name, s.device)
 	})
-	m := k.merge
-	e.stepMerge(k, -m.clockError)
-	m.arrival, m.checkedAt = e.newArrivalClock(e.profileFor(-1, k.name), min(k.time, e.clock.Wall)), e.clock.Listening
+	e.changeMergeClock(k, s, -k.merge.clockError)
+	k.doubt()
+	k.merge.arrival = e.newArrivalClock(e.profileFor(-1, k.name), min(k.time, e.clock.Wall))
+}
+
+// changeMergeClock moves a key to a clock that is so far from its present one. One that agrees needs no step, and open windows stay.
+func (e *Engine) changeMergeClock(k *key, s *stream, by Micros) {
+	if e.releaseMerged(k, Never); abs(by) > e.tolerance(s) {
+		e.stepMerge(k, by)
+	}
 }
 
 func (e *Engine) newArrivalClock(p *profile, newest Micros) *stream {
 	return &stream{profile: p, newest: newest, released: newest, newestAt: e.clock.Listening, heardAt: e.clock.Listening}
 }
 
-// tryOwnClocks goes back to the devices' clocks if they agree while nothing is under way. It looks once per idle period.
+// tryOwnClocks goes back to the devices' clocks if they agree while nothing is under way.
 func (e *Engine) tryOwnClocks(k *key, s *stream, r *reading) {
-	m, now := k.merge, e.clock.Listening
-	if k.inProgress() || now-m.checkedAt < s.profile.Idle {
+	m := k.merge
+	disagree := func(other *stream) bool { return abs(other.clockError-s.clockError) > e.tolerance(s) }
+	odd := func(other *member) bool {
+		return other != nil && other.place != 0 && other.live(e.clock.Listening) && disagree(other.stream)
+	}
+	if r.delayed() {
 		return
 	}
-	m.checkedAt = now
-	disagrees := func(other *stream) bool { return abs(other.clockError-s.clockError) > e.tolerance(s) }
-	if k.stream != nil && disagrees(k.stream) ||
-		slices.ContainsFunc(m.members, func(m appointment[*member]) bool { return m.item.live(now) && disagrees(m.item.stream) }) {
+	if e.pass(k, e.wallAt(r.arrived)); k.inProgress() || k.stream != nil && disagree(k.stream) || odd(m.odd) {
 		return
 	}
-	m.arrival = nil
-	e.stepMerge(k, min(s.clockError, r.time-k.time))
+	if i := slices.IndexFunc(m.members, func(other appointment[*member]) bool { return odd(other.item) }); i >= 0 {
+		m.odd = m.members[i].item
+		return
+	}
+	m.arrival, m.odd = nil, nil
+	e.changeMergeClock(k, s, min(s.clockError, r.time-k.time))
+	m.newest, m.clockError = k.time, s.clockError
 }

@@ -15,6 +15,8 @@ type Engine struct {
 	salt uint64
 
 	gatewayClock
+	standIn
+	history history
 	streams streamTable
 	rules   ruleTable
 	mutes   []Mute
@@ -61,7 +63,17 @@ func (e *Engine) Reseed(salt uint64) {
 func (e *Engine) Receive(m *Message) {
 	e.standingIn = m.NoArrival
 	e.catchUp()
-	if len(m.Readings) == 0 || e.dropRepeatedMessage(m) {
+	switch {
+	case len(m.Readings) == 0:
+	case m.NoArrival:
+		e.receiveInOwnTime(m)
+	default:
+		e.receive(m)
+	}
+}
+
+func (e *Engine) receive(m *Message) {
+	if e.dropRepeatedMessage(m) {
 		return
 	}
 	for i := range m.Readings {
@@ -88,10 +100,13 @@ func (e *Engine) adopt(s *stream, m *Message, in *Reading) *reading {
 	r := &e.incoming
 	*r = reading{
 		device: s.device, profile: s.profile, time: in.Time, arrived: e.clock.Listening,
-		hash:     uint32(mix(in.Hash, uint64(in.Time))),
 		retained: m.Retained, backlog: m.Backlog, sorted: m.Sorted,
 		fields: append(r.fields[:0], in.Fields...),
 	}
+	if in.OtherTime != 0 {
+		e.chooseInstant(s, r, in.OtherTime)
+	}
+	r.hash = uint32(mix(in.Hash+uint64(s.id), uint64(r.time)))
 	for i := range r.fields {
 		e.arrived[r.fields[i].Slot] = true
 		if value := &r.fields[i].Value; value.Kind == expr.KindText {
@@ -111,6 +126,7 @@ func (e *Engine) Take() Output {
 // Finish ends a replay: waiting readings are released, and with drain every pending match and window runs out.
 func (e *Engine) Finish(drain bool) {
 	e.catchUp()
+	e.takeUncontested()
 	for len(e.streamTimers) > 0 {
 		s := e.streamTimers.pop()
 		e.changes.streams.add(s)

@@ -13,10 +13,6 @@ const clockSlack = Second
 type gatewayClock struct {
 	clock   Clock
 	started bool
-	// standingIn is set while readings have no arrival times, so that their own times move the clock.
-	standingIn bool
-	// target is where the clock is heading while the timers on the way fire.
-	target Clock
 	// listenedUntil is the wall time when listening time last moved, and outageBegan when it last stood still for long.
 	listenedUntil, outageBegan Micros
 	// sweepAt is when to look for state to forget.
@@ -29,6 +25,7 @@ func (e *Engine) Clock() Clock { return e.clock }
 // Advance moves the clock and does what falls due on the way. Wall time that passes without listening time is an
 // outage; wall time that goes back is a step.
 func (e *Engine) Advance(now Clock) {
+	e.takeUncontested()
 	e.standingIn = false
 	elapsed := max(now.Listening-e.clock.Listening, 0)
 	if !e.started {
@@ -60,14 +57,14 @@ func (e *Engine) catchUp() {
 
 // listenFor fires each timer at its own time, so that results do not depend on how often the caller ticks.
 func (e *Engine) listenFor(elapsed Micros) {
-	e.target = Clock{Wall: e.clock.Wall + elapsed, Listening: e.clock.Listening + elapsed}
-	for due := e.NextTimer(); due <= e.target.Listening; due = e.NextTimer() {
+	target := Clock{Wall: e.clock.Wall + elapsed, Listening: e.clock.Listening + elapsed}
+	for due := e.NextTimer(); due <= target.Listening; due = e.NextTimer() {
 		if wait := due - e.clock.Listening; wait > 0 {
 			e.clock = Clock{Wall: e.clock.Wall + wait, Listening: due}
 		}
 		e.fireTimer(due)
 	}
-	e.clock = e.target
+	e.clock = target
 }
 
 // fireTimer gives streams the first turn, since a reading that they release may call off a key's deadline.

@@ -82,6 +82,6 @@ func (e *Engine) stepBack(s *stream, last *reading) {
 	e.stepStream(s, run.step)
 	slices.SortStableFunc(run.readings, func(a, b *reading) int { return cmp.Compare(a.time, b.time) })
 	for _, r := range run.readings {
-		e.accept(s, r, false)
+		e.accept(s, r)
 	}
 }

@@ -10,9 +10,9 @@ type merge struct {
 	arrivals      uint64
 	// newest is the latest time fed to the key, and clockError how far ahead of the gateway's its clock runs.
 	newest, clockError Micros
-	// arrival stands in for the members while their clocks disagree; checkedAt is when they were last compared.
-	arrival   *stream
-	checkedAt Micros
+	// arrival stands in for the members while their clocks disagree; odd is the one last found to.
+	arrival *stream
+	odd     *member
 }
 
 type member struct {
@@ -142,7 +142,7 @@ func (m *merge) join(s *stream, listening Micros) {
 		m.byStream[s] = joined
 	}
 	joined.joinedAt = listening
-	m.members.set(&joined.place, s.watermark(), s.id(), joined)
+	m.members.set(&joined.place, s.watermark(), uint64(s.id), joined)
 }
 
 // slowest returns the live member with the earliest watermark, if any, and drops the dead ones on the way.
@@ -191,10 +191,17 @@ func (e *Engine) releaseMerged(k *key, upTo Micros) {
 	}
 }
 
-// nextLook returns when a wait ends, or the slowest member may go idle and so stop holding the key.
-func (m *merge) nextLook() Micros {
-	if len(m.members) == 0 {
+// rest lets go of the members of a key that has had nothing to do for a while, so that it can be dropped however long
+// its streams live. It returns when to look again.
+func (e *Engine) rest(k *key) Micros {
+	m := k.merge
+	if len(m.byDue) > 0 || len(m.members) == 0 || k.inProgress() {
 		return m.byDue.next()
 	}
-	return min(m.byDue.next(), m.members[0].item.stream.idleAt())
+	if due := k.touched + m.members[0].item.stream.profile.Idle; due > e.clock.Listening {
+		return due
+	}
+	m.members, m.byStream, m.odd = nil, nil, nil
+	e.changes.keys.add(k)
+	return Never
 }

@@ -24,7 +24,8 @@ func near(c *wire.Codec, base Micros, times ...*Micros) {
 
 func (e *Engine) code(_ *Engine, c *wire.Codec) {
 	wire.Int(c, &e.salt)
-	c.Bool(&e.started, &e.standingIn)
+	c.Bool(&e.started)
+	e.standIn.code(c)
 	ints(c, &e.clock.Wall, &e.clock.Listening, &e.outageBegan, &e.listenedUntil, &e.counters.Readings, &e.counters.Alerts, &e.counters.Suppressed)
 	wire.Slice(c, &e.counters.Notices, func(n *Notice) {
 		c.String((*string)(&n.Kind))
@@ -46,7 +47,7 @@ func (s *stream) code(e *Engine, c *wire.Codec) {
 	if wire.Int(c, &input); c.Reading() {
 		s.profile = e.profileFor(input, s.device)
 	}
-	c.Bool(&s.ownClock, &s.shared)
+	c.Bool(&s.ownClock, &s.shared, &s.steady)
 	s.codeTimes(c)
 	ints(c, &s.clockError, &s.worstLateness, &s.firstGap, &s.readings)
 	c.Uint64(&s.lastMessage)
@@ -172,7 +173,7 @@ func (e *Engine) codeStreamName(c *wire.Codec, s **stream, likely string) {
 }
 
 func (m *merge) code(e *Engine, c *wire.Codec, k *key) {
-	ints(c, &m.newest, &m.clockError, &m.checkedAt)
+	ints(c, &m.newest, &m.clockError)
 	wire.Optional(c, &m.arrival, func(s *stream) {
 		if s.codeTimes(c); c.Reading() {
 			s.profile = e.profileFor(-1, k.name)

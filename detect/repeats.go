@@ -24,8 +24,8 @@ func (e *Engine) dropRepeatedMessage(m *Message) bool {
 
 func (e *Engine) dropRepeat(s *stream, in *Reading, r *reading) bool {
 	switch {
-	case in.Stamp == Stamped && e.seenBefore(s, in, r):
-		e.noticeRepeat(s, 1, in.Time, "the same time and payload again")
+	case in.Stamp == Stamped && e.seenBefore(s, r):
+		e.noticeRepeat(s, 1, r.time, "the same time and payload again")
 	case s.profile.Dedupe > 0 && e.isRadioRepeat(s, in, r):
 		e.noticeRepeat(s, 1, s.newest, "the same values again within dedupe")
 	default:
@@ -39,20 +39,24 @@ func (e *Engine) noticeRepeat(s *stream, count int, time Micros, why string) {
 	e.traceStream(s, time, ActionRepeat, func() string { return why })
 }
 
-func (e *Engine) seenBefore(s *stream, in *Reading, r *reading) bool {
+func (e *Engine) seenBefore(s *stream, r *reading) bool {
 	switch {
-	case e.unset(s, in.Time):
+	case e.unset(s, r.time):
 		// A device that wakes with no clock sends the same stamp each time, so only a prompt copy is a repeat.
 		return e.clock.Listening-s.heardAt < s.profile.OutOfOrder && (s.recent[0] == r.hash || s.queue.has(s.newest, r.hash))
-	case in.Time > s.newest:
-		if in.Time-s.newest <= e.config.MaxJump {
-			return false
-		}
+	case r.time-s.newest > e.config.MaxJump:
+		// A glitched stamp's first copy is held, or has been given another time.
 		return s.rare != nil && s.rare.held != nil && s.rare.held.hash == r.hash ||
 			s.queue.has(beforeAll, r.hash) || slices.Contains(s.recent[:], r.hash)
+	case r.time > s.newest:
+		return false
+	case r.time > s.released:
+		return s.queue.has(r.time, r.hash) || s.rare != nil && s.rare.late.has(r.time, r.hash)
+	case r.time == s.released:
+		return s.recent[0] == r.hash || s.queue.has(r.time, r.hash) || s.rare != nil && slices.Contains(s.rare.ties, r.hash)
+	default:
+		return slices.Contains(s.recent[:], r.hash) || s.rare != nil && s.rare.late.has(r.time, r.hash) || e.history.has(r.hash)
 	}
-	return s.queue.has(in.Time, r.hash) || in.Time <= s.released && slices.Contains(s.recent[:], r.hash) ||
-		s.rare != nil && (in.Time == s.released && slices.Contains(s.rare.ties, r.hash) || s.rare.late.has(in.Time, r.hash))
 }
 
 func (e *Engine) isRadioRepeat(s *stream, in *Reading, r *reading) bool {
@@ -68,7 +72,10 @@ func (e *Engine) isRadioRepeat(s *stream, in *Reading, r *reading) bool {
 	return false
 }
 
-func (s *stream) rememberReleased(r *reading) {
+func (e *Engine) rememberReleased(s *stream, r *reading) {
+	if s.ownClock {
+		e.history.add(r.hash)
+	}
 	switch {
 	case r.time > s.released:
 		if s.rare != nil {

@@ -45,10 +45,12 @@ func (e *Engine) restoreRecord(recordKey []byte, c *wire.Codec) bool {
 	switch string(recordKey[:len(engineRecord)]) {
 	case engineRecord:
 		if e.code(e, c); c.Err() != nil {
-			e.gatewayClock, e.counters, e.mutes = gatewayClock{}, Counters{}, nil
+			e.gatewayClock, e.standIn, e.counters, e.mutes = gatewayClock{}, standIn{}, Counters{}, nil
 		}
 	case streamRecord:
 		e.restoreStream(&stream{topic: string(first), device: string(second)}, c)
+	case historyRecord:
+		new(historyBlock).code(e, c)
 	case ruleRecord:
 		e.restoreRule(string(recordKey), e.rules.byName[string(first)], c)
 	case keyRecord:
@@ -70,9 +72,6 @@ func (e *Engine) restoreStream(s *stream, c *wire.Codec) {
 	e.waiting += int(s.queue.count)
 	if s.rare != nil {
 		e.waiting += len(s.rare.late.readings)
-		if s.rare.held != nil {
-			e.streams.holding++
-		}
 	}
 }
 
@@ -200,7 +199,7 @@ func (e *Engine) resolveOrphans() {
 // Reconfigured returns the Engine that a restart with another configuration would give. The old one must not be used again.
 func (e *Engine) Reconfigured(config *Config) *Engine {
 	next := Restore(config, e.gateway, e.Snapshot())
-	next.observer = e.observer
+	next.observer, next.history.saved = e.observer, e.history.saved
 	next.output = Output{e.output.Alerts, e.output.Alarms, append(e.output.Notices, next.output.Notices...)}
 	maps.Copy(next.changes.deleted, e.changes.deleted)
 	for _, old := range e.changes.streams {

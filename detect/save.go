@@ -14,10 +14,11 @@ type Records = iter.Seq2[[]byte, []byte]
 // The keys of records begin with these, and must be loaded in this order. Each record names its fields and its
 // rule itself, so that it outlives an edit of the configuration and the loss of any other record.
 const (
-	engineRecord = "d0"
-	streamRecord = "d1"
-	ruleRecord   = "d2"
-	keyRecord    = "d3"
+	engineRecord  = "d0"
+	streamRecord  = "d1"
+	ruleRecord    = "d2"
+	keyRecord     = "d3"
+	historyRecord = "d4"
 )
 
 func (s *stream) appendRecordKey(to []byte) []byte {
@@ -52,6 +53,8 @@ func (e *Engine) Changes() Records {
 		writeAll(w, slices.Values(l.streams.drain()))
 		writeAll(w, slices.Values(l.rules.drain()))
 		writeAll(w, slices.Values(l.keys.drain()))
+		e.history.writeFrom(w, e.history.saved)
+		e.history.saved = e.history.count
 		for _, key := range slices.Sorted(maps.Keys(deleted)) {
 			w.yield([]byte(key), nil)
 		}
@@ -73,6 +76,7 @@ func (e *Engine) Snapshot() Records {
 				w.yield([]byte(o.recordKey), o.record)
 			}
 		}
+		e.history.writeFrom(w, 0)
 	}
 }
 

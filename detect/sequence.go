@@ -3,6 +3,7 @@ package detect
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"edgecep/detect/nfa"
 	"edgecep/detect/wire"
@@ -94,9 +95,13 @@ func (s *sequence) report(e *Engine, k *key, out *nfa.Output) {
 	for i := 0; i < len(out.Results) && k.alarm == nil; i++ {
 		result := &out.Results[i]
 		found := finding{
-			at: result.Time, shown: result.Time, identity: result.Identity, timeout: result.Timeout,
+			at: result.Time, shown: result.Time, assumption: assumption{result.Time, result.Identity}, timeout: result.Timeout,
 			approximate: result.Approximate || result.FirstSeq <= s.doubtful,
 			steps:       make([]StepReadings, len(result.Steps)),
+		}
+		if s.pattern.AfterMatch == nfa.Restart {
+			// A backlog may add readings to a match that assumed time has published; it is still the same one.
+			found.identity = mixText(result.FirstSeq, strconv.FormatBool(result.Timeout))
 		}
 		for j, taken := range result.Steps {
 			found.steps[j] = StepReadings{s.pattern.Steps[taken.Step].Name, e.alertReadings(taken.Events), taken.Omitted}

@@ -1,30 +1,165 @@
 package detect
 
-// moveStandIn moves the clock of a replay that has no arrival times, and returns the listening time that matches the
-// reading's. Each stream moves it by its own progress, so one that is set wrongly makes no other idle or silent.
-func (e *Engine) moveStandIn(s *stream, r *reading, trustJump bool) Micros {
-	lead := r.time - s.expected(e.clock.Listening)
-	if s.readings == 0 || lead > e.config.MaxJump && !trustJump {
-		lead = e.leadOfNewClock(s, r)
-	}
-	if lead <= 0 {
-		return e.clock.Listening + lead
-	}
-	e.streams.receiving = s
-	e.listenFor(lead)
-	e.streams.receiving = nil
-	return e.clock.Listening
+import (
+	"slices"
+	"strings"
+
+	"edgecep/detect/expr"
+	"edgecep/detect/wire"
+)
+
+// Without arrival times, the readings' own times move the clock. A message that would move it far may be the next
+// thing that happened, or come from a wrong clock. It is put aside until what follows tells which.
+const (
+	// longestGap is how far one stream may move the clock when no other agrees or objects.
+	longestGap = 7 * Day
+	// longestLeap is how far the clock moves at once, even if all agree. More is a clock being set.
+	longestLeap = 180 * Day
+	// maxAside bounds the readings that one stream gives before its leap is taken as it stands.
+	maxAside = 1000
+)
+
+// standIn is the state of a replay without arrival times. A stream's clockError is then how far its clock was found to
+// be from the others'; it is zero unless that was shown.
+type standIn struct {
+	standingIn bool
+	// aside holds one stream's messages, from the one that leapt.
+	aside []*Message
+	// leapTrusted lets the message in hand move the clock.
+	leapTrusted bool
 }
 
-// leadOfNewClock says how far ahead of the stand-in a clock that is met for the first time really is.
-// One that is far off is taken to be wrong, and its reading to have come just now.
-func (e *Engine) leadOfNewClock(s *stream, r *reading) Micros {
-	believable := min(s.profile.Idle, Minute)
-	if r.sorted {
-		believable = e.config.MaxJump
+// receiveInOwnTime takes a message that has no arrival time.
+func (e *Engine) receiveInOwnTime(m *Message) {
+	if len(e.aside) > 0 && e.judgeLeap(m) {
+		return
 	}
-	if lead := r.time - e.clock.Wall; lead >= -e.config.MaxJump && lead <= believable {
-		return lead
+	lead, s := e.leadOf(m)
+	usual := min(e.config.Timing.Idle, Minute)
+	switch {
+	case m.Sorted:
+		usual = longestGap
+	case s != nil && e.streams.len() == 1:
+		usual = e.config.MaxJump
 	}
-	return 0
+	if lead > usual {
+		e.aside = append(e.aside, m.clone())
+		e.changes.raise(Matters)
+		return
+	}
+	e.leapTrusted = true
+	e.receive(m)
+	e.leapTrusted = false
+}
+
+// leadOf returns how far a message would move the clock, and its stream if that is known.
+func (e *Engine) leadOf(m *Message) (Micros, *stream) {
+	last := &m.Readings[len(m.Readings)-1]
+	if last.Stamp != Stamped || !e.started {
+		return 0, nil
+	}
+	s, lead := e.streams.find(m.Topic, last.Device), last.Time-e.clock.Wall
+	if s != nil && abs(lead-s.clockError) <= abs(lead) {
+		lead -= s.clockError
+	}
+	return lead, s
+}
+
+// judgeLeap weighs the messages aside against the next one, and reports whether that one has joined them.
+func (e *Engine) judgeLeap(next *Message) bool {
+	first := e.aside[0]
+	leap, _ := e.leadOf(first)
+	lead, s := e.leadOf(next)
+	own := next.Topic == first.Topic && next.Readings[len(next.Readings)-1].Device == first.Readings[len(first.Readings)-1].Device
+	switch {
+	case own && lead < leap-e.config.MaxJump, !own && lead < leap/2:
+		e.takeAside(false)
+	case !own:
+		e.takeAside(leap <= longestGap || s != nil && leap <= longestLeap)
+	case len(e.aside) >= maxAside || s != nil && e.streams.len() == 1:
+		e.takeUncontested()
+	default:
+		e.aside = append(e.aside, next.clone())
+		return true
+	}
+	return false
+}
+
+func (e *Engine) takeUncontested() {
+	if len(e.aside) > 0 {
+		leap, s := e.leadOf(e.aside[0])
+		e.takeAside(leap <= longestGap || s != nil && e.streams.len() == 1 && leap <= longestLeap)
+	}
+}
+
+// takeAside judges a later leap among the messages as it did the first, unless that one is far longer.
+func (e *Engine) takeAside(trusted bool) {
+	aside := e.aside
+	e.aside = nil
+	for i, m := range aside {
+		lead, _ := e.leadOf(m)
+		e.leapTrusted = trusted && (i == 0 || lead <= longestGap)
+		e.receive(m)
+	}
+	e.leapTrusted = false
+	e.changes.raise(Matters)
+}
+
+// moveStandIn moves the clock to an accepted reading, or else puts the difference down to its stream's clock.
+func (e *Engine) moveStandIn(s *stream, r *reading) {
+	lead := r.time - e.clock.Wall
+	switch {
+	case s.readings == 0 && lead < -longestGap:
+		s.clockError = lead
+	case abs(lead) < abs(lead-s.clockError):
+		s.clockError = 0
+	}
+	switch lead -= s.clockError; {
+	case lead <= 0:
+	case !e.leapTrusted:
+		s.clockError += lead
+	default:
+		e.leapTrusted, e.streams.receiving = false, s
+		e.listenFor(lead)
+		e.leapTrusted, e.streams.receiving = true, nil
+	}
+}
+
+func (m *Message) clone() *Message {
+	kept := *m
+	kept.Topic, kept.Readings = strings.Clone(m.Topic), slices.Clone(m.Readings)
+	for i := range kept.Readings {
+		r := &kept.Readings[i]
+		r.Device, r.Fields = strings.Clone(r.Device), slices.Clone(r.Fields)
+		for j := range r.Fields {
+			if value := &r.Fields[j].Value; value.Kind == expr.KindText {
+				value.Text = strings.Clone(value.Text)
+			}
+		}
+	}
+	return &kept
+}
+
+func (s *standIn) code(c *wire.Codec) {
+	c.Bool(&s.standingIn)
+	wire.Slice(c, &s.aside, func(aside **Message) {
+		if c.Reading() {
+			*aside = &Message{NoArrival: true}
+		}
+		m := *aside
+		c.String(&m.Topic)
+		wire.Int(c, &m.Input)
+		c.Uint64(&m.Hash)
+		c.Bool(&m.Retained, &m.Sorted)
+		wire.Slice(c, &m.Readings, func(r *Reading) {
+			c.String(&r.Device)
+			wire.Int(c, &r.Stamp)
+			ints(c, &r.Time, &r.OtherTime)
+			c.Uint64(&r.Hash)
+			c.Fields(&r.Fields)
+		})
+		if len(m.Readings) == 0 {
+			c.Fail()
+		}
+	})
 }

@@ -29,13 +29,16 @@ type stream struct {
 
 	queue queue
 	// recent holds the hashes of the last readings released, the newest first.
-	recent [8]uint32
+	recent [2]uint32
 	rare   *rareState
 
+	id    uint32
 	timer place
 	saveState
 	// ownClock is set once the device has sent a believable time; until then it goes by the gateway's clock.
 	ownClock bool
+	// steady is set if clockError cannot be put down to a delay: it has lasted, or the clock is ahead.
+	steady bool
 	// shared is set when the device has other streams, so that its keys must merge them.
 	shared    bool
 	forgotten bool
@@ -47,7 +50,7 @@ type rareState struct {
 	waiters agenda[*key]
 	held    *heldReading
 	late    lateRun
-	// ties holds the hashes that recent had no room for, of readings released with the very latest time.
+	// ties holds the hashes of the other readings that were released with the very latest time.
 	ties []uint32
 	// countedFields and countedAt describe the last reading that was not a radio repeat.
 	countedFields uint64
@@ -67,8 +70,6 @@ func (s *stream) waiters() agenda[*key] {
 	}
 	return s.rare.waiters
 }
-
-func (s *stream) id() uint64 { return mixText(mixText(0, s.topic), s.device) }
 
 func (s *stream) watermark() Micros { return max(s.newest-s.profile.OutOfOrder, s.released) }
 
@@ -108,17 +109,20 @@ func (e *Engine) patience(s *stream) Micros {
 
 // showLife notes that the device has been heard, whatever becomes of the reading.
 func (e *Engine) showLife(s *stream, r *reading) {
+	if r.retained {
+		return
+	}
 	if s.idle(e.clock.Listening) {
 		s.liveSince = e.clock.Listening
 	}
 	s.heardAt = e.clock.Listening
-	if len(e.rules.silences) > 0 && !r.retained {
+	if len(e.rules.silences) > 0 {
 		e.breakSilences(s, r)
 	}
 }
 
-// admit queues a reading whose time is settled and not late. at is the listening time that matches that time.
-func (e *Engine) admit(s *stream, r *reading, at Micros) {
+// admit queues a reading whose time is settled and not late.
+func (e *Engine) admit(s *stream, r *reading) {
 	r.time = max(r.time, s.released)
 	if r.backlog && !s.ownClock {
 		e.markBacklog(s, r)
@@ -126,10 +130,8 @@ func (e *Engine) admit(s *stream, r *reading, at Micros) {
 	s.readings++
 	if r.time > s.newest {
 		e.diagnosePace(s, r)
-		s.newest, s.newestAt = r.time, at
-		if clockError := r.time - e.wallAt(at); !r.delayed() || clockError > s.clockError {
-			s.clockError = clockError
-		}
+		e.measureClock(s, r)
+		s.newest, s.newestAt = r.time, r.arrived
 	} else {
 		s.worstLateness = max(s.worstLateness, s.newest-r.time)
 	}
@@ -145,6 +147,18 @@ func (e *Engine) admit(s *stream, r *reading, at Micros) {
 	e.enqueue(s, r)
 	e.release(s, upTo)
 	e.wakeWaiters(s)
+}
+
+// measureClock compares a stream's newest reading with the gateway's clock.
+func (e *Engine) measureClock(s *stream, r *reading) {
+	clockError := r.time - e.wallAt(r.arrived)
+	switch {
+	case e.standingIn:
+		s.steady = s.clockError != 0
+	case !r.delayed() || clockError > s.clockError:
+		lasted := s.readings > 1 && abs(clockError-s.clockError) <= e.tolerance(s) && r.time-s.newest > e.tolerance(s)
+		s.clockError, s.steady = clockError, lasted || clockError > e.tolerance(s)
+	}
 }
 
 func (e *Engine) enqueue(s *stream, r *reading) {
@@ -182,7 +196,7 @@ func (e *Engine) release(s *stream, upTo Micros) {
 		first.unpack(s, &e.texts, r)
 		s.queue.dropFirst()
 		e.waiting--
-		s.rememberReleased(r)
+		e.rememberReleased(s, r)
 		if !s.shared {
 			e.deliver(s, r)
 		}
@@ -215,7 +229,7 @@ func (e *Engine) armStream(s *stream) {
 	if due == Never && s.timer == 0 || s.timer != 0 && e.streamTimers[s.timer-1].at <= due {
 		return
 	}
-	e.streamTimers.set(&s.timer, due, s.id(), s)
+	e.streamTimers.set(&s.timer, due, uint64(s.id), s)
 }
 
 func (e *Engine) streamDue(s *stream) {

@@ -18,8 +18,6 @@ type streamTable struct {
 	// newcomers lists streams in order of first contact; those never heard again make room at the limit.
 	newcomers []*stream
 	profiles  map[profileKey]*profile
-	// holding counts the streams that hold a reading with a suspect time.
-	holding int
 	// receiving must not be forgotten while its own reading moves the clock.
 	receiving *stream
 }
@@ -54,7 +52,7 @@ func (t *streamTable) add(s *stream) {
 	if at := strings.Index(s.topic, s.device); at >= 0 {
 		s.device = s.topic[at : at+len(s.device)]
 	}
-	s.engaged = math.MaxUint64
+	s.id, s.engaged = uint32(mixText(mixText(0, s.topic), s.device)), math.MaxUint64
 	if t.byDevice[s.device] == nil {
 		t.byDevice[s.device] = s
 	} else {

@@ -122,7 +122,7 @@ func (w *windows) pass(e *Engine, k *key, _ Micros) {
 	e.trace(k.rule, k.name, closed.End, ActionWindow, func() string { return verdict(condition, env) })
 	switch {
 	case k.alarm != nil:
-		if met && e.firstTime(k, assumption{time: closed.End}) {
+		if met && e.firstTime(k, w.assumption(&closed, windowCleared)) {
 			e.resolve(k, w.finding(e, &closed))
 		}
 	case w.count(closed.End, met):
@@ -131,15 +131,15 @@ func (w *windows) pass(e *Engine, k *key, _ Micros) {
 }
 
 func (w *windows) skips(e *Engine, k *key, closed *window.Closed) bool {
-	switch {
+	switch this := w.assumption(closed, windowMet); {
 	case closed.End > w.blindFrom && closed.Start <= w.blindTo:
 		if !e.assuming {
 			e.noticeWindowSkipped(k, "the true times of some of its readings are lost")
 		}
 	case w.pattern.needsBaseline && closed.Start < w.began && w.pattern.Shape.Gap == 0:
 		e.trace(k.rule, k.name, closed.End, ActionIgnored, func() string { return "the window began before the first reading" })
-	case k.rule.IsAlarm() && closed.End <= k.guess.decidedUpTo():
-		// Assumed time has already raised or cleared the alarm as of a later window.
+	case k.rule.IsAlarm() && (this.time < k.guess.last().time || this == k.guess.last()):
+		// Assumed time has already raised the alarm on this window, or raised or cleared it on a later one.
 	default:
 		if closed.Truncated {
 			e.Notify(NoticeDistinctLimit, 1, func() string {
@@ -167,8 +167,24 @@ func (w *windows) count(end Micros, met bool) bool {
 	return complete
 }
 
+// What a window can give.
+const (
+	windowMet = iota
+	windowCleared
+)
+
+// assumption names a window by its end, but a session by its start, since a backlog may put its end off.
+func (w *windows) assumption(closed *window.Closed, result uint64) assumption {
+	if w.pattern.Shape.Gap > 0 {
+		return assumption{closed.Start, result}
+	}
+	return assumption{closed.End, result}
+}
+
 func (w *windows) finding(e *Engine, closed *window.Closed) *finding {
-	found := &finding{at: closed.End, shown: closed.End, approximate: closed.Approximate || closed.Start <= w.doubtAt}
+	found := &finding{
+		at: closed.End, shown: closed.End, assumption: w.assumption(closed, windowMet), approximate: closed.Approximate || closed.Start <= w.doubtAt,
+	}
 	for i, aggregate := range w.pattern.Shape.Aggregates {
 		found.values = append(found.values, NamedValue{aggregate.Text, closed.Values[i]})
 	}

@@ -53,6 +53,8 @@ type Outcome struct {
 	Status Status
 	// Untimed is set if the readings' times depend on the arrival time.
 	Untimed bool
+	// Blank is set if a field was understood to have no value, as a failed probe's has none.
+	Blank bool
 	// Reason says why there is no reading.
 	Reason string
 	// Losses has at most one entry of each kind. An Undecodable message is not also among them.
@@ -143,7 +145,7 @@ func (d *Decoder) Decode(topic, payload string, arrival detect.Micros, out *dete
 		return Outcome{Status: Undecodable, Reason: fmt.Sprintf("%d bytes is over the payload limit of %d", len(payload), d.options.MaxPayload)}
 	}
 	d.plan, d.out, d.arrival = p, out, arrival
-	d.outcome.Status, d.outcome.Untimed, d.outcome.Reason, d.outcome.Losses = Decoded, false, "", d.outcome.Losses[:0]
+	d.outcome = Outcome{Losses: d.outcome.Losses[:0]}
 	d.decode(payload)
 	return d.outcome
 }

@@ -19,7 +19,10 @@ func (d *Decoder) addField(r *detect.Reading, s *source, at int) {
 	if value.Kind != expr.KindUnknown {
 		added := extend(&r.Fields)
 		added.Slot, added.Value = field.slot, value
-	} else if problem != "" {
+		return
+	}
+	d.outcome.Blank = d.outcome.Blank || problem == "" || problem == sentinel || problem == outOfRange || problem == voided
+	if problem != "" {
 		d.loseValue(r, field, cmp.Or(n.spelling(), n.text), problem)
 	}
 }

@@ -58,6 +58,7 @@ func (s *session) deliver(event *capture.Event) error {
 	message := &event.Message
 	outcome := s.pipeline.Deliver(message)
 	s.tally.messages++
+	s.tally.sawBlank = s.tally.sawBlank || outcome.Blank
 	if outcome.Status != ingest.Decoded {
 		s.tally.passedOver(outcome.Status, message.Topic, outcome.Reason)
 	} else if outcome.Untimed && message.NoArrival {

@@ -170,7 +170,7 @@ func TestUnderstandingNothingIsAnError(t *testing.T) {
 	}{
 		{"", "no messages and no rows", false},
 		{"other/topic 1", `"other/topic": no input takes the topic`, false},
-		{`sensors/a/telemetry {"ts":1772442000,"temperature":null}`, "rules read temperature, but no reading", false},
+		{`sensors/a/telemetry {"ts":1772442000,"temperature":"81 C"}`, "rules read temperature, but no reading", false},
 		{"time,temperature\n2026-03-02,81 C", `"81 C" is not a valid temperature`, false},
 		{"time,temp\n2026-03-02,81", "--field temperature=COLUMN", true},
 		{"time,temperature\nnoon,81", `stdin:2: "noon" is not a time`, true},
@@ -187,6 +187,12 @@ func TestUnderstandingNothingIsAnError(t *testing.T) {
 	r := replayed(t, overheat+"[[rule]]\nname = 'low'\nwhen = 'voltage < 3'", hot("a", 0), Options{})
 	r.expect(t)
 	r.says(t, "warning: rules read voltage")
+}
+
+func TestAFailedProbeIsUnderstood(t *testing.T) {
+	r := replayed(t, overheat, `sensors/a/telemetry {"ts":1772442000,"temperature":null}`, Options{})
+	r.expect(t)
+	r.says(t, "warning: rules read temperature, but no reading had a value")
 }
 
 func TestUsageErrors(t *testing.T) {

@@ -33,6 +33,8 @@ type tally struct {
 	// unseen holds the fields that rules need and no reading has had; watching is set while the engine reports readings.
 	unseen   []expr.Slot
 	watching bool
+	// sawBlank is set once a message has said that it has no value for such a field.
+	sawBlank bool
 }
 
 func newTally(config *detect.Config) *tally {
@@ -159,7 +161,7 @@ func (t *tally) verdict(partial bool) (problem error, fatal bool) {
 		return nil, false
 	default:
 		neverOfUse := t.messages == 0 && !t.hasColumn
-		return t.describeUnseen(), t.allRulesBlind() && t.alerts == 0 && (!partial || neverOfUse)
+		return t.describeUnseen(), t.allRulesBlind() && !t.sawBlank && t.alerts == 0 && (!partial || neverOfUse)
 	}
 	return problem, !partial && t.alerts == 0
 }
