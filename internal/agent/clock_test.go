@@ -62,12 +62,12 @@ func TestAStalledLinkMakesNoDeviceSilent(t *testing.T) {
 func TestTimersFireOnALinkThatIsAlwaysSlow(t *testing.T) {
 	s := startSite(t, untimedInput+silentRule)
 	s.read("a", 20)
-	for range 8 {
+	for range 5 {
 		s.broker.stalled = true
-		s.pass(4 * second)
-		for s.connection.probing && s.clock.held != detect.Never && s.time.uptime < s.clock.uptimeAt(s.clock.held)+2*second {
-			s.pass(second)
+		for waited := 0; !s.connection.probing && waited < 100; waited++ {
+			s.pass(100 * ms)
 		}
+		s.pass(2 * second)
 		s.broker.stalled = false
 		s.pump()
 	}

@@ -108,6 +108,17 @@ func (s *site) read(device string, t int) {
 	s.pump()
 }
 
+// learnWindow shows the agent the broker's whole window and then a slow rate, so that neither prompts a commit.
+func (s *site) learnWindow() {
+	for range s.broker.window {
+		s.broker.accept("sensors/idle", "")
+	}
+	s.pump()
+	s.steady(3, minute, func(int) (string, int) { return "idle", 0 })
+	s.pass(minute)
+	s.history = nil
+}
+
 // steady sends readings at a fixed rate, however far behind the agent falls.
 func (s *site) steady(count int, gap detect.Micros, reading func(i int) (device string, t int)) {
 	for i, began := 0, s.time.uptime; i < count; i++ {

@@ -66,7 +66,7 @@ func (l *loop) saveAndAcknowledge() {
 	case s.failure != nil:
 		l.release()
 		l.acknowledgeBefore(detect.Never)
-	case l.queued:
+	case l.queued: // An alert may wait a moment for its commit, and so must the message behind it.
 	case s.level == detect.Clean:
 		l.acknowledgeBefore(detect.Never)
 	case s.level == detect.Waiting:

@@ -26,6 +26,7 @@ func TestAnAlertIsSavedThenAcknowledgedThenPublishedThenStruckOut(t *testing.T) 
 
 func TestAPartialMatchIsOnDiskWithinASecondAndNotAcknowledgedBefore(t *testing.T) {
 	s := startSite(t, untimedInput+threeHotRule)
+	s.learnWindow()
 	s.read("a", 90)
 	s.read("a", 91)
 	s.pass(second)
@@ -40,12 +41,16 @@ func TestAPartialMatchIsOnDiskWithinASecondAndNotAcknowledgedBefore(t *testing.T
 
 func TestAWaitingReadingIsOnDiskWithinFiveSeconds(t *testing.T) {
 	s := startSite(t, "[time]\nout_of_order = \"1m\"\nidle = \"5m\"\n"+timedInput+hotRule)
-	s.read("a", 90)
-	s.pass(5 * second)
+	s.learnWindow()
+	s.read("idle", 90)
+	if s.pass(4 * second); len(s.history) > 0 {
+		t.Fatalf("got %q while the reading could still wait", s.history)
+	}
+	s.pass(second)
 	s.broker.loseSession() // The power cut takes the broker too.
 	s.start()
 	s.pass(2 * minute)
-	s.expectAlerts("alert a")
+	s.expectAlerts("alert idle")
 }
 
 func TestReadingsThatCannotMatterAreAcknowledgedWithoutWriting(t *testing.T) {
@@ -169,8 +174,11 @@ func TestAFullDiskStopsOnlySaving(t *testing.T) {
 		}
 		s.start()
 		s.disk.broken = full
-		s.steady(5, second, func(i int) (string, int) { return "a", 90 + i })
-		s.expectAlerts("alert a")
+		s.steady(5, 10*second, func(i int) (string, int) { return "a", 90 + i })
+		s.read("a", 95)
+		s.expectAlerts("alert a", "alert a")
+		s.read("a", 96)
+		s.read("a", 97)
 		if problem := s.status().State.Problem; problem != full.Error() || len(s.broker.inFlight) > 0 || s.noticed(noticeNotSaving) != 1 {
 			t.Fatalf("the status says %q, with %d unacknowledged", problem, len(s.broker.inFlight))
 		}
@@ -182,7 +190,7 @@ func TestAFullDiskStopsOnlySaving(t *testing.T) {
 		s.start()
 		s.read("a", 99)
 		s.pass(second)
-		s.expectAlerts("alert a", "alert a")
+		s.expectAlerts("alert a", "alert a", "alert a")
 	}
 }
 

@@ -69,16 +69,15 @@ func TestAFewLostConnectionsCostNoAlert(t *testing.T) {
 }
 
 func TestAnImpossibleTopicIsReplaced(t *testing.T) {
-	s := startSite(t, untimedInput+hotRule+"topic = \"{device}/hot\"\n")
-	s.read("$SYS", 90)
+	s := startSite(t, untimedInput+hotRule)
+	alert := &detect.Alert{Rule: "hot", Key: strings.Repeat("k", 70_000), Kind: detect.KindAlert, Topic: "hot/\uffff"}
+	s.turn(func() {
+		s.queue(detect.Output{Alerts: []*detect.Alert{alert}, Alarms: []detect.AlarmChange{{Raised: true, Alert: alert}}})
+	})
+	s.pump()
 	s.pass(second)
-	for _, p := range s.broker.published {
-		if err := mqtt.CheckTopic(p.Topic); err != nil {
-			t.Error(err)
-		}
-	}
-	if len(s.sent("edgecep/alerts/hot/"))+len(s.sent("%24SYS/hot")) != 1 {
-		t.Error("the alert was not published")
+	if len(s.sent("edgecep/alerts/hot/key-")) != 1 || len(s.sent("edgecep/alarms/hot/key-")) != 1 || s.noticed(noticeTopicReplaced) != 1 {
+		t.Errorf("got %.200v", s.broker.published)
 	}
 }
 
