@@ -68,19 +68,24 @@ func (e *Engine) Receive(m *Message) {
 	case m.NoArrival:
 		e.receiveInOwnTime(m)
 	default:
-		e.receive(m)
+		e.receive(m, nil)
 	}
 }
 
-func (e *Engine) receive(m *Message) {
+// receive takes a stream on the message's topic, if one is at hand, to spare looking for it again.
+func (e *Engine) receive(m *Message, s *stream) {
 	if e.dropRepeatedMessage(m) {
 		return
 	}
 	for i := range m.Readings {
 		in := &m.Readings[i]
-		s := e.streamFor(m, in.Device)
-		if s == nil {
-			continue
+		if s == nil || s.forgotten || s.device != in.Device {
+			if s = e.streamFor(m, in.Device); s == nil {
+				continue
+			}
+		}
+		if s.profile.input != m.Input {
+			s.profile = e.profileFor(m.Input, s.device)
 		}
 		s.lastMessage = m.Hash
 		e.changes.streams.add(s)

@@ -48,7 +48,7 @@ func (e *Engine) receiveInOwnTime(m *Message) {
 		return
 	}
 	e.leapTrusted = true
-	e.receive(m)
+	e.receive(m, s)
 	e.leapTrusted = false
 }
 
@@ -97,9 +97,9 @@ func (e *Engine) takeAside(trusted bool) {
 	aside := e.aside
 	e.aside = nil
 	for i, m := range aside {
-		lead, _ := e.leadOf(m)
+		lead, s := e.leadOf(m)
 		e.leapTrusted = trusted && (i == 0 || lead <= longestGap)
-		e.receive(m)
+		e.receive(m, s)
 	}
 	e.leapTrusted = false
 	e.changes.raise(Matters)

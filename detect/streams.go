@@ -85,17 +85,9 @@ func (t *streamTable) tidy() {
 
 // streamFor returns a message's stream, or nil if a new one would pass the limit.
 func (e *Engine) streamFor(m *Message, device string) *stream {
-	s := e.streams.find(m.Topic, device)
-	if s == nil {
-		return e.newStream(m, device)
+	if s := e.streams.find(m.Topic, device); s != nil {
+		return s
 	}
-	if s.profile.input != m.Input {
-		s.profile = e.profileFor(m.Input, device)
-	}
-	return s
-}
-
-func (e *Engine) newStream(m *Message, device string) *stream {
 	if e.streams.len() >= e.config.Limits.Streams && !e.evictNewcomer() {
 		e.Notify(NoticeStreamLimit, 1, func() string {
 			return fmt.Sprintf("%d streams are known, the limit: a reading from new device %q was dropped", e.streams.len(), device)
