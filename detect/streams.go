@@ -115,7 +115,8 @@ func (e *Engine) evictNewcomer() bool {
 			return false
 		}
 		t.newcomers[0], t.newcomers = nil, t.newcomers[1:]
-		if candidate && len(s.waiters()) == 0 {
+		if candidate {
+			e.dropKeysWithoutAlerts(s.device)
 			e.forgetStream(s)
 			e.Notify(NoticeForgotten, 1, func() string {
 				return fmt.Sprintf("device %q, heard only once, was forgotten to make room for a new one", s.device)
@@ -124,6 +125,15 @@ func (e *Engine) evictNewcomer() bool {
 		}
 	}
 	return false
+}
+
+func (e *Engine) dropKeysWithoutAlerts(device string) {
+	for _, r := range e.rules.all {
+		if k := r.keys[device]; r.byDevice && k != nil && k.serial == 0 && (r.Silence == nil || !slices.Contains(r.Silence.Expect, device)) {
+			e.dropKey(k)
+			e.changes.raise(Matters)
+		}
+	}
 }
 
 // waitingKeys returns the stream's waiters in an order that does not depend on how they came to wait.
