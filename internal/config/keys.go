@@ -83,6 +83,8 @@ func (s section) advise(key string) (meant, advice string) {
 	case s.header == stepSection.header && slices.Contains(ruleSection.keys, key):
 		return "", " in a step; it is a key of the rule, so move it above the first [[rule.step]]"
 	case slices.Contains(s.keys, meant):
+	case slices.Contains(s.keys, key+"s") || slices.Contains(s.keys, strings.TrimSuffix(key, "s")):
+		meant = near.Closest(key, s.keys)
 	case len(homes) > 0:
 		return "", " here; it belongs in " + strings.Join(homes, " or ")
 	default:

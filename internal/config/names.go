@@ -106,7 +106,12 @@ func (c *nameChecker) checkAsThreshold(m mention, name string, comparisons []com
 		return false
 	case len(c.unused) > 0:
 		unused := cmp.Or(near.Closest(name, c.unused), c.unused[0])
-		m.errorf(m.key, "%s: %s is not a threshold, and no rule uses the threshold %q; did you mean that? %s", m.key, name, unused, declare)
+		// Two fields are often compared, as in outlet > inlet, so only a name such as upper_limit is surely a mistake.
+		report := m.warnf
+		if soundsLikeLimit(name) {
+			report = m.errorf
+		}
+		report(m.key, "%s: %s is not a threshold, and no rule uses the threshold %q; did you mean that? %s", m.key, name, unused, declare)
 	case soundsLikeLimit(name):
 		m.warnf(m.key, "%s: %s is not under [thresholds], so it is read from each reading. %s", m.key, name, declare)
 	case strings.Contains(m.condition.String(), "== "+name), strings.Contains(m.condition.String(), "!= "+name):
@@ -123,6 +128,10 @@ func (c *nameChecker) meantThreshold(name string, comparisons []comparison) stri
 			// max-temp is a subtraction.
 			if joined := strings.Join(names, "_"); len(names) > 1 && names[0] == name && c.thresholds.has(joined) {
 				return joined
+			}
+			// In temp_in - temp_out, temp_in is no slip for temp_min.
+			if slices.Contains(names, name) && slices.ContainsFunc(names, func(other string) bool { return areSiblings(name, other) }) {
+				return ""
 			}
 		}
 	}

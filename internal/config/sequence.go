@@ -129,7 +129,12 @@ func (r *ruleReader) checkPattern(pattern *nfa.Pattern, steps []table, flawed bo
 	}
 	first := pattern.Steps[0]
 	if first.Link == nfa.Next || first.Link == nfa.FollowedByAny {
-		steps[0].errorf("link", "link says how a step follows the one before, and the first step has none; for repeats, use consecutive or combinations")
+		report := steps[0].warnf
+		if first.Looping && !first.Consecutive && !first.Combinations {
+			report = steps[0].errorf // It was meant for the repeats, which would match differently.
+		}
+		pattern.Steps[0].Link = nfa.FollowedBy
+		report("link", "link says how a step follows the one before, and the first step has none; for repeats, use consecutive or combinations")
 	}
 	if len(steps) == 1 && first.Most == 1 && r.has("within") {
 		r.warnf("within", "within does nothing, since one reading is a whole match; to wait, use times or for")
