@@ -36,7 +36,8 @@ func TestReplayFlags(t *testing.T) {
 		{"--time-step 5", exitUsage, "--time-step"},
 		{"--time-start 2026-01-01", exitUsage, "--time-step"},
 		{"--decimal dot", exitUsage, "comma or point"},
-		{"--field T=temperature", exitUsage, "NAME=COLUMN"},
+		{"--field T", exitUsage, "NAME=COLUMN"},
+		{"--time n --decimal comma --field place=mote", exitSuccess, "1 alert"},
 	} {
 		if status, out := typed(t, "replay -c edgecep.toml --field temperature=T - "+c.flags, table); status != c.status || !strings.Contains(out, c.want) {
 			t.Errorf("%s: exit status %d, want %d and %s in:\n%s", c.flags, status, c.status, c.want, out)

@@ -175,6 +175,7 @@ func TestFormats(t *testing.T) {
 		"": Verbose, "a/b 1,5": Verbose, "boiler 21.5": Verbose, `t [{"a":1,"b":2}]`: Verbose,
 		`z/hall, north {"a":1}`: Verbose, `17/up {"a":1,"b":2}`: Verbose, "17/5 21.5": Verbose,
 		`{"topic":"a","payload":null}`:               JSONMessages,
+		`{"tst":1,"topic":"a"}`:                      JSONMessages,
 		`{"ts":1,"topic":"a","v":2}`:                 JSONRecords,
 		"time,v":                                     Delimited,
 		"Boiler log 1/2\ntime;v\n02/03/2026 09:00;1": Delimited,

@@ -110,7 +110,7 @@ func (s *Source) identifyJSON() error {
 func isEvent(object gjson.Result) bool {
 	has := func(key string) bool { return object.Get(key).Exists() }
 	return has("topic") && (has("payload") || has("payload_base64")) || has("payloadlen") ||
-		has("tst") && has("listening") || has("saved_key") || has("clock_step")
+		has("tst") && (has("listening") || has("topic") || has("payload")) || has("saved_key") || has("clock_step")
 }
 
 // IsRemark recognises comments and Markdown's code fences.

@@ -189,6 +189,12 @@ func TestUnderstandingNothingIsAnError(t *testing.T) {
 	r.says(t, "warning: rules read voltage")
 }
 
+func TestAConfigurationWithNoRuleIsPointedOut(t *testing.T) {
+	r := replayed(t, "", "time,temperature\n2026-03-02 09:00,81", Options{})
+	r.expect(t)
+	r.says(t, "warning: the configuration has no [[rule]]")
+}
+
 func TestAFailedProbeIsUnderstood(t *testing.T) {
 	r := replayed(t, overheat, `sensors/a/telemetry {"ts":1772442000,"temperature":null}`, Options{})
 	r.expect(t)

@@ -157,6 +157,8 @@ func (t *tally) verdict(partial bool) (problem error, fatal bool) {
 		problem = errors.New("no message gave a reading: " + cmp.Or(t.passed[ingest.Undecodable].Text, t.passed[ingest.NoInput].Text, t.passed[ingest.Ignored].Text))
 	case t.readings == 0 && len(t.unseen) > 0 && t.notices[detect.NoticeRepeat] != nil:
 		problem = errors.New("every reading was a repeat of one that the state already holds")
+	case len(t.config.Rules) == 0:
+		return errors.New("the configuration has no [[rule]], so nothing could alert"), false
 	case len(t.unseen) == 0:
 		return nil, false
 	default:

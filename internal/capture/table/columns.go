@@ -12,7 +12,12 @@ import (
 
 // The names that give time and device without a flag, folded. Those of a later list count only if none of an earlier does.
 var (
-	timeNames   = [][]string{{"time", "timestamp", "datetime", "ts"}, {"date", "timeutc", "datetimeutc", "timestamputc", "unixtime", "epoch", "createdat"}}
+	timeNames = [][]string{
+		{"time", "timestamp", "datetime", "ts"},
+		{"timeutc", "datetimeutc", "timestamputc", "unixtime", "epoch", "createdat"},
+		{"dateandtime", "localtime", "timeofday"},
+		{"date"},
+	}
 	deviceNames = [][]string{{"device", "deviceid", "sensor"}, {"sensorid", "devicename", "sensorname"}}
 )
 

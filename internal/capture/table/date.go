@@ -1,6 +1,7 @@
 package table
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ const (
 var (
 	months   = []string{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"}
 	weekdays = []string{"mon", "tue", "wed", "thu", "fri", "sat", "sun"}
+
+	clockPattern = regexp.MustCompile(`\b\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?( (UTC|GMT))?`)
 )
 
 // writtenDate is a date and time as a locale spells it, before its order is known.
@@ -31,8 +34,20 @@ type writtenDate struct {
 	rest string
 }
 
-// scanDate reads 02.03.2026, 3/2/26, 2026/03/02, 2 Mar 2026, Mar 2, 2026 and the like.
-func scanDate(text string) (d writtenDate) {
+// scanDate also finds a time of day that comes before the year, as in 09:00 02/03/2026 or Mon Mar 2 09:00:00 UTC 2026.
+func scanDate(text string) writtenDate {
+	d := scanDateFirst(text)
+	if d.possible != 0 || !strings.Contains(text, ":") {
+		return d
+	}
+	if at := clockPattern.FindStringIndex(text); at != nil {
+		return scanDateFirst(text[:at[0]] + text[at[1]:] + " " + text[at[0]:at[1]])
+	}
+	return d
+}
+
+// scanDateFirst reads 02.03.2026, 3/2/26, 2026/03/02, 2nd Mar 2026, Mar 2, 2026 and the like.
+func scanDateFirst(text string) (d writtenDate) {
 	if word, rest := cutWord(text); indexOfName(weekdays, word) >= 0 {
 		text = rest
 	}
@@ -50,6 +65,9 @@ func scanDate(text string) (d writtenDate) {
 			if i == 0 && len(word) <= 2 && strings.HasPrefix(rest, ".") {
 				d.possible &= dayFirst
 			}
+			if len(rest) > 2 && slices.Contains([]string{"st", "nd", "rd", "th"}, rest[:2]) {
+				rest = rest[2:]
+			}
 		} else {
 			return writtenDate{}
 		}
@@ -60,7 +78,7 @@ func scanDate(text string) (d writtenDate) {
 			d.possible &^= order
 		}
 	}
-	d.rest = strings.TrimLeft(text, " ,T_-.")
+	d.rest = strings.TrimPrefix(strings.TrimLeft(text, " ,T_-."), "at ")
 	return d
 }
 

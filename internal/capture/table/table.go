@@ -14,6 +14,7 @@ import (
 	"edgecep/detect"
 	"edgecep/detect/expr"
 	"edgecep/internal/capture"
+	"edgecep/internal/near"
 )
 
 // Flags is what a user says that a table does not. A column is given by name, or by number from 1.
@@ -68,9 +69,27 @@ func (f *Flags) Check(schema *expr.Schema) error {
 	if _, ok := decimalMarks[f.Decimal]; !ok {
 		return needsFlag("--decimal is %q; it must be comma or point", f.Decimal)
 	}
+	return f.checkFields(schema)
+}
+
+// checkFields lets flags describe columns that no rule reads, unless they look meant for a field that has no flag.
+func (f *Flags) checkFields(schema *expr.Schema) error {
+	var unnamed []string
+	for slot := range schema.Len() {
+		if name := schema.Name(expr.Slot(slot)); f.Fields[name] == "" {
+			unnamed = append(unnamed, name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.Fields)) {
-		if slot, ok := schema.Lookup(name); !ok || slot == expr.DeviceSlot {
-			return needsFlag("--field %s=%s: no rule reads a field %q; the order is --field NAME=COLUMN", name, f.Fields[name], name)
+		column, hint := f.Fields[name], near.Hint(name, unnamed)
+		switch slot, read := schema.Lookup(name); {
+		case read && slot == expr.DeviceSlot:
+			return needsFlag("--field %s=%s: name the device's column with --device", name, column)
+		case read:
+		case hint != "":
+			return needsFlag("--field %s=%s: no rule reads a field %q%s", name, column, name, hint)
+		case slices.Contains(unnamed, column):
+			return needsFlag("--field %s=%s: no rule reads a field %q; the order is --field NAME=COLUMN", name, column, name)
 		}
 	}
 	return nil
@@ -199,6 +218,9 @@ func (r *Reader) read(reading *detect.Reading) (ok bool, err error) {
 		}
 	case err != nil:
 		return false, err
+	case r.lacksClock(text):
+		return false, needsFlag("%s has only the date, and %s may be its time of day; give --time %d+%d to join them, or --time %[3]d",
+			r.header.describe(r.time), r.header.describe(r.time+1), r.time+1, r.time+2)
 	case reading.Device == "":
 		r.loseRow("%s is empty, or longer than 256 bytes", r.header.describe(r.device))
 	case r.delimited != nil && width > 0 && len(r.row.cells) > width && slices.ContainsFunc(r.row.cells[width:], isFilled):
@@ -220,6 +242,15 @@ func (r *Reader) timeText() string {
 	}
 	r.joined = append(append(append(r.joined[:0], r.row.cell(r.date)...), ' '), text...)
 	return capture.Text(r.joined)
+}
+
+// lacksClock reports a bare date beside a time of day whose column has no usual name. All rows would fall on midnight.
+func (r *Reader) lacksClock(text string) bool {
+	if r.date != r.time || r.options.Time != "" || strings.Contains(text, ":") {
+		return false
+	}
+	date, next := scanDate(text), r.row.cell(r.time+1)
+	return date.possible != 0 && date.rest == "" && next != "" && clockPattern.FindString(next) == next
 }
 
 func isTimeOfDay(text string) bool {

@@ -78,6 +78,7 @@ func TestLayouts(t *testing.T) {
 		"time,device,\"Temperature\n(°C)\"\nT0,a,80.5\nT1,b,-3",
 		"# time, device, temperature\nT0,a,80.5\nT1,b,-3",
 		"Date;Time;Device;Temperature\n02.03.2026;9:00;a;80,5\n02.03.2026;09:00:10;b;-3\n",
+		"Date;Local time;Device;Temperature\n02.03.2026;9:00;a;80,5\n02.03.2026;09:00:10;b;-3\n",
 		"time,sensor_name,device,temperature\nT0,x,a,80.5\n# moved\nT1,x,b,-3\n",
 		`{"Time":"T0","device":"a","temperature":80.5}` + "\n" + `{"temperature":"-3","device":"b","door":null,"Time":1772442010000}`,
 		`{"time":"T0","device":"a","door": NaN,"temperature":80.5}` + "\n" + `{"time":"T1","device":"b","temperature":-3,}`,
@@ -101,16 +102,41 @@ func TestColumnsByFlag(t *testing.T) {
 	check(t, "time,temperature\n1,2", Flags{Device: "mote"}, `!--device mote: there is no such column among "time", "temperature"`)
 }
 
+func TestADateBesideAnUnnamedClockIsNotMidnight(t *testing.T) {
+	const text = "Date;Uhrzeit;temperature\n02.03.2026;09:00;1"
+	check(t, text, Flags{}, "!--time 1+2")
+	check(t, text, Flags{Time: "1+2"}, "26-03-02T09:00:00 pump 1")
+	check(t, text, Flags{Time: "1"}, "26-03-02T00:00:00 pump 1")
+	check(t, "Date;temperature\n02.03.2026;1", Flags{}, "26-03-02T00:00:00 pump 1")
+}
+
+func TestFieldFlagsMayNameWhatNoRuleReads(t *testing.T) {
+	schema := expr.NewSchema()
+	schema.Add("temp1", expr.AsNumber)
+	for want, fields := range map[string]map[string]string{
+		"<nil>":                {"temp1": "2", "temp2": "3", "voltage": "4"},
+		`did you mean "temp1"`: {"tmep1": "2"},
+		"the order is":         {"Probe": "temp1"},
+		"--device":             {"device": "2"},
+	} {
+		if got := fmt.Sprint((&Flags{Fields: fields}).Check(schema)); !strings.Contains(got, want) {
+			t.Errorf("%v: got %s, want %s", fields, got, want)
+		}
+	}
+}
+
 func TestTimes(t *testing.T) {
 	for cell, want := range map[string]string{
 		"1772442000": "09:00:00", "1772442000,25": "09:00:00.25", "1772442000250": "09:00:00.25", "20260302090000": "09:00:00",
 		"2026/03/02 9:00": "09:00:00", "2026.03.02 09:00": "09:00:00", "2026-03-02": "00:00:00", "02.03.26 09:00:00,5": "09:00:00.5",
 		"2 Mar 2026 09:00": "09:00:00", "02-MAR-26 09:00": "09:00:00", "March 2, 2026, 9:05 PM": "21:05:00", "2026-Mar-02 09:00": "09:00:00",
 		"Mon, 02 Mar 2026 10:00:00 GMT+0100": "09:00:00", "2026-03-02 12:30:00 AM": "00:30:00", "2026-03-02 12:30\u202fpm": "12:30:00",
+		"Mon Mar  2 09:00:00 2026": "09:00:00", "Mon Mar  2 09:00:00 PM UTC 2026": "21:00:00", "09:00:05 02.03.2026": "09:00:05",
+		"March 2nd, 2026 at 9:05 PM": "21:05:00",
 	} {
 		check(t, "time;door\n"+cell+";x", Flags{}, "26-03-02T"+want+" pump 'x")
 	}
-	for _, cell := range []string{"Total", "09:00", "30.02.2026 09:00", "02.03.2026 25:00", "2026-03-02 09:00 CEST", "1.77244E+12", ""} {
+	for _, cell := range []string{"Total", "09:00", "30.02.2026 09:00", "02.03.2026 25:00", "2026-03-02 09:00 CEST", "Mon Mar  2 09:00:00 CET 2026", "Mar  2 09:00:00", "1.77244E+12", ""} {
 		check(t, "time;door\n"+cell+";x", Flags{}, "unreadable_row")
 	}
 	check(t, "\"Date Time, GMT-05:30\",door\n2026-03-02 03:30,x", Flags{}, "26-03-02T09:00:00 pump 'x")
