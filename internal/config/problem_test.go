@@ -92,7 +92,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "clud") {
-			t.Skip("include would read files")
+			return // include would read files.
 		}
 		for _, problem := range problemsOf(text) {
 			if problem.Line < 1 || problem.Line > strings.Count(text, "\n")+1 || strings.Contains(problem.Text, "%!") && !strings.Contains(text, "%") {
