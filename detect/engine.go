@@ -39,7 +39,7 @@ type Engine struct {
 	counters Counters
 	output   Output
 	observer Observer
-	rows     rows
+	rows     *rows
 	texts    textCache
 	// These are reused, so that an ordinary reading allocates nothing.
 	incoming, released, merged reading
@@ -103,11 +103,9 @@ func (e *Engine) receive(m *Message, s *stream) {
 // adopt copies a caller's reading into memory that the Engine owns, good until the next one.
 func (e *Engine) adopt(s *stream, m *Message, in *Reading) *reading {
 	r := &e.incoming
-	*r = reading{
-		device: s.device, profile: s.profile, time: in.Time, arrived: e.clock.Listening,
-		retained: m.Retained, backlog: m.Backlog, sorted: m.Sorted,
-		fields: append(r.fields[:0], in.Fields...),
-	}
+	r.reuse(s, in.Time, e.clock.Listening)
+	r.retained, r.backlog, r.sorted = m.Retained, m.Backlog, m.Sorted
+	r.fields = append(r.fields[:0], in.Fields...)
 	if in.OtherTime != 0 {
 		e.chooseInstant(s, r, in.OtherTime)
 	}

@@ -103,21 +103,21 @@ func pack(to []byte, r *reading, arrived Micros, fields []expr.Field) {
 }
 
 func (r record) unpack(s *stream, texts *textCache, into *reading) {
-	fields := into.fields[:0]
-	for from := r[headerSize : r.size()-trailerSize]; len(from) > 0; {
-		value := expr.Value{Kind: expr.Kind(from[2]), Num: math.Float64frombits(le.Uint64(from[3:]))}
-		slot := expr.Slot(le.Uint16(from))
-		from = from[fieldSize:]
-		if value.Kind == expr.KindText {
+	into.reuse(s, r.time(), r.arrived())
+	into.hash, into.approximate = r.hash(), le.Uint32(r[sizeOffset:])&approximateBit != 0
+	from := r[headerSize : r.size()-trailerSize]
+	fields := slices.Grow(into.fields[:0], len(from)/fieldSize)
+	for len(from) > 0 {
+		fields = fields[:len(fields)+1]
+		field := &fields[len(fields)-1]
+		field.Slot, field.Value.Kind = expr.Slot(le.Uint16(from)), expr.Kind(from[2])
+		field.Value.Num, field.Value.Text = math.Float64frombits(le.Uint64(from[3:])), ""
+		if from = from[fieldSize:]; field.Value.Kind == expr.KindText {
 			end := 4 + le.Uint32(from)
-			value.Text, from = intern(texts, []byte(from[4:end])), from[end:]
+			field.Value.Text, from = intern(texts, []byte(from[4:end])), from[end:]
 		}
-		fields = append(fields, expr.Field{Slot: slot, Value: value})
 	}
-	*into = reading{
-		device: s.device, profile: s.profile, time: r.time(), arrived: r.arrived(), hash: r.hash(),
-		approximate: le.Uint32(r[sizeOffset:])&approximateBit != 0, fields: fields,
-	}
+	into.fields = fields
 }
 
 // dropFirst gives back the memory of a burst once the queue is empty.

@@ -17,10 +17,20 @@ type reading struct {
 	// arrived is a listening time.
 	arrived Micros
 	hash    uint32
+	marks
+	fields []expr.Field
+}
+
+type marks struct {
 	// approximate says that the time was corrected, and jumped that it is far ahead of the one before.
 	approximate, jumped       bool
 	retained, backlog, sorted bool
-	fields                    []expr.Field
+}
+
+// reuse starts a reading afresh. Here and wherever every reading passes, structs are filled in place: a literal is built
+// on the stack and copied, and the processor stalls on reading back what it has just written in smaller pieces.
+func (r *reading) reuse(s *stream, time, arrived Micros) {
+	r.device, r.profile, r.time, r.arrived, r.marks = s.device, s.profile, time, arrived, marks{}
 }
 
 // delayed reports whether the broker kept the reading, so that its age says nothing of its device's clock.

@@ -17,23 +17,29 @@ type rows struct {
 	input              nfa.Input
 }
 
-func newRows(config *Config) rows {
+func newRows(config *Config) *rows {
 	row := func() []expr.Value { return make([]expr.Value, config.Schema.Len()) }
-	return rows{own: row(), carried: row(), prev: row(), env: expr.Env{Zone: config.Zone}}
+	w := &rows{own: row(), carried: row(), prev: row()}
+	w.own[expr.DeviceSlot] = expr.Text("")
+	w.env, w.input = expr.Env{Prev: w.prev, Zone: config.Zone}, nfa.Input{Env: &w.env, Own: w.own}
+	return w
 }
 
 func (w *rows) load(r *reading) {
+	own, filled := w.own, w.filled[:0]
 	for _, slot := range w.filled {
-		w.own[slot] = expr.Value{}
+		own[slot] = expr.Value{}
 	}
-	w.filled, w.loaded = w.filled[:0], r
-	w.own[expr.DeviceSlot] = r.value(expr.DeviceSlot)
+	own[expr.DeviceSlot].Text = r.device
 	for i := range r.fields {
 		field := &r.fields[i]
-		w.own[field.Slot], w.filled = field.Value, append(w.filled, field.Slot)
+		value := &own[field.Slot]
+		value.Kind, value.Num, value.Text = field.Value.Kind, field.Value.Num, field.Value.Text
+		filled = append(filled, field.Slot)
 	}
-	w.env.Prev, w.env.Thresholds, w.env.Time = w.prev, r.profile.thresholds, r.time
-	w.input = nfa.Input{Env: &w.env, Own: w.own, Time: r.time, Approximate: r.approximate}
+	w.filled, w.loaded = filled, r
+	w.env.Thresholds, w.env.Time = r.profile.thresholds, r.time
+	w.input.Time, w.input.Approximate = r.time, r.approximate
 }
 
 // plain returns the loaded reading as a rule with no memory sees it.

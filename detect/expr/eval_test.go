@@ -223,7 +223,8 @@ func TestSight(t *testing.T) {
 		condition := mustCompile(t, c.source, scope)
 		own := make([]Value, scope.Schema.Len())
 		own[x], own[site] = c.carried, Text("a")
-		if got := NewSight(scope.Schema, nil, condition).Sees(own); got != c.want {
+		sight := NewSight(scope.Schema, nil, condition)
+		if got := sight.Sees(own); got != c.want {
 			t.Errorf("%s sees x = %q: %v, want %v", c.source, c.carried, got, c.want)
 		}
 	}

@@ -40,7 +40,7 @@ func (s *Sight) add(slot Slot, numeric bool) {
 }
 
 // Sees reports whether a reading concerns the conditions. own is its row without carried values.
-func (s Sight) Sees(own []Value) bool {
+func (s *Sight) Sees(own []Value) bool {
 	if s.everything {
 		return true
 	}

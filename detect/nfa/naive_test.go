@@ -147,7 +147,8 @@ func (n *naive) show(a *attempt, index int) {
 }
 
 func (n *naive) sees(step int, env *expr.Env) bool {
-	return expr.NewSight(n.schema, n.Steps[step].When, n.Steps[step].Until).Sees(env.Row)
+	sight := expr.NewSight(n.schema, n.Steps[step].When, n.Steps[step].Until)
+	return sight.Sees(env.Row)
 }
 
 // judgeGuards also takes from w each not_next that has now seen its reading.
