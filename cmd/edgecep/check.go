@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"edgecep/detect/words"
 	"edgecep/internal/config"
 	"edgecep/internal/term"
 )
@@ -34,7 +35,7 @@ said back in plain words, with the fields that they read.`,
 		out := cmd.OutOrStdout()
 		printRules(out, cfg)
 		_, err = fmt.Fprintf(out, "%s is valid: %s, %s, %s, %s.\n", term.Safe(cfg.Path),
-			counted(len(cfg.Inputs), "input"), counted(len(cfg.Engine.Rules), "rule"), counted(len(cfg.Tests), "test"), counted(len(warnings), "warning"))
+			words.Count(len(cfg.Inputs), "input"), words.Count(len(cfg.Engine.Rules), "rule"), words.Count(len(cfg.Tests), "test"), words.Count(len(warnings), "warning"))
 		return err
 	}
 	return cmd
@@ -72,11 +73,4 @@ func printRules(w io.Writer, cfg *config.Config) {
 		}
 		fmt.Fprintln(w)
 	}
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

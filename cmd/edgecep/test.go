@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"edgecep/detect/words"
 	"edgecep/internal/config"
 	"edgecep/internal/ruletest"
 	"edgecep/internal/term"
@@ -60,8 +61,8 @@ func runTests(cmd *cobra.Command, cfg *config.Config, tests []config.Test) error
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %s failed", failed, counted(len(tests), "test"))
+		return fmt.Errorf("%d of %s failed", failed, words.Count(len(tests), "test"))
 	}
-	_, err := fmt.Fprintf(out, "%s passed.\n", counted(len(tests), "test"))
+	_, err := fmt.Fprintf(out, "%s passed.\n", words.Count(len(tests), "test"))
 	return err
 }

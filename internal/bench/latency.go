@@ -8,6 +8,7 @@ import (
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
+	"edgecep/detect/words"
 	"edgecep/internal/testkit"
 )
 
@@ -54,7 +55,7 @@ func measureLatency(b bench, brokerSettings ...string) []string {
 	}
 	slices.Sort(delays)
 	percentile := func(p int) string { return fmt.Sprintf("%.1f ms", delays[(due-1)*p/100].Seconds()*1000) }
-	return []string{grouped(due), percentile(50), percentile(99), percentile(100)}
+	return []string{words.Grouped(due), percentile(50), percentile(99), percentile(100)}
 }
 
 type arrival struct {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"edgecep/detect/words"
 	"edgecep/internal/testkit"
 )
 
@@ -42,7 +43,7 @@ func loadRows(o options) []row {
 		b.awaitAlerts(due, func() int { return len(listener.Messages(alertTopics)) })
 		after := b.usageOf(pid)
 		cpu := (after.cpu - before.cpu).Seconds() * 100_000 / float64(len(readings))
-		return []string{grouped(len(readings)), grouped(due), fmt.Sprintf("%.2f", cpu), mebibytes(after.peak), kilobytes(after.written - before.written)}
+		return []string{words.Grouped(len(readings)), words.Grouped(due), fmt.Sprintf("%.2f", cpu), mebibytes(after.peak), kilobytes(after.written - before.written)}
 	})
 }
 
@@ -55,13 +56,13 @@ func idleRows(o options) []row {
 		before := b.usageOf(pid)
 		b.sleep(15 * time.Second)
 		after := b.usageOf(pid)
-		return []string{mebibytes(after.resident), kilobytes(after.written - before.written), grouped(int(after.wakeUps - before.wakeUps))}
+		return []string{mebibytes(after.resident), kilobytes(after.written - before.written), words.Grouped(int(after.wakeUps - before.wakeUps))}
 	})
 }
 
 func devicesRows(o options) []row {
 	devices := bench{options: o}.scaled(100_000)
-	return []row{{grouped(devices), func(b bench) []string {
+	return []row{{words.Grouped(devices), func(b bench) []string {
 		broker := testkit.StartMosquitto(b, unlimitedQueue).Broker
 		agent := b.startAgent(broker, plainJSON.input+typical.rules)
 		readings := fleet{devices, 10 * time.Second, bursty}.readings(b.seed, 3*devices)

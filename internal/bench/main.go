@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"edgecep/detect/words"
 	"edgecep/internal/testkit"
 )
 
@@ -122,14 +123,6 @@ func (b bench) requireAlerts(got, due int) {
 	}
 }
 
-// grouped writes 1234567 as 1,234,567.
-func grouped(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}
-
 func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 
-func kilobytes(bytes int64) string { return grouped(int(bytes/1000)) + " kB" }
+func kilobytes(bytes int64) string { return words.Grouped(int(bytes/1000)) + " kB" }

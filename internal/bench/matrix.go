@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"edgecep/detect/words"
 	"edgecep/internal/testkit"
 )
 
@@ -100,7 +101,7 @@ func (v variation) measure(b bench) []string {
 	} else if alerts == 0 {
 		b.Fatal("the rule never matched")
 	}
-	cells := []string{microsEach(short, few), microsEach(long, many), mebibytes(long.peak), grouped(alerts)}
+	cells := []string{microsEach(short, few), microsEach(long, many), mebibytes(long.peak), words.Grouped(alerts)}
 	if v.replayOnly {
 		return append(cells, "", "")
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"edgecep/detect/words"
 	"edgecep/internal/testkit"
 )
 
@@ -19,7 +20,7 @@ func replayRows(options) []row {
 			readings := f.readings(b.seed, b.scaled(count))
 			used, alerts := b.replay("[time]\nidle = \"7d\"\n"+plainJSON.input+w.rules, inArrivalOrder(b.seed, readings), plainJSON.line)
 			b.requireAlerts(alerts, w.due(readings))
-			return []string{grouped(len(readings)), grouped(alerts), grouped(int(float64(len(readings)) / used.cpu.Seconds())), mebibytes(used.peak)}
+			return []string{words.Grouped(len(readings)), words.Grouped(alerts), words.Grouped(int(float64(len(readings)) / used.cpu.Seconds())), mebibytes(used.peak)}
 		}
 	}
 	return []row{

@@ -14,6 +14,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
+	"edgecep/detect/words"
 	"edgecep/internal/ingest"
 	"edgecep/internal/status"
 	"edgecep/internal/term"
@@ -99,7 +100,7 @@ func (s *Sample) Survey() (*Survey, error) {
 		return nil, ErrNoMessages
 	case len(survey.devices) == 0:
 		return nil, fmt.Errorf("none of %s held a reading in a known format; the first, on %.100q, was %.100q",
-			status.Plural(len(s.messages), "message"), s.messages[0].topic, s.messages[0].payload)
+			words.Count(len(s.messages), "message"), s.messages[0].topic, s.messages[0].payload)
 	}
 	return survey, nil
 }
@@ -165,7 +166,7 @@ func (s *Survey) sortedDevices() []*device {
 
 // Print lists the devices, and what was left out.
 func (s *Survey) Print(w io.Writer) {
-	fmt.Fprintf(w, "Found %s in %s", status.Plural(len(s.devices), "device"), status.Plural(len(s.sample.messages), "message"))
+	fmt.Fprintf(w, "Found %s in %s", words.Count(len(s.devices), "device"), words.Count(len(s.sample.messages), "message"))
 	if s.sample.cut {
 		fmt.Fprint(w, ", which is as many as are studied")
 	}
@@ -189,7 +190,7 @@ func (s *Survey) Print(w io.Writer) {
 		fmt.Fprintf(w, "\nNo readings on: %s\n", term.Safe(some(s.unread, topicsListed)))
 	}
 	if s.sample.unusable > 0 {
-		fmt.Fprintf(w, "Empty, oversized or unreadable: %s\n", status.Plural(s.sample.unusable, "message"))
+		fmt.Fprintf(w, "Empty, oversized or unreadable: %s\n", words.Count(s.sample.unusable, "message"))
 	}
 	for _, input := range s.inputs {
 		if input.Preset != "" {

@@ -11,9 +11,9 @@ import (
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
+	"edgecep/detect/words"
 	"edgecep/internal/capture/table"
 	"edgecep/internal/ingest"
-	"edgecep/internal/status"
 	"edgecep/internal/term"
 )
 
@@ -105,13 +105,13 @@ func (t *tally) print(w io.Writer, explaining bool) {
 	}
 	var read []string
 	if t.messages > 0 || t.rows == 0 {
-		read = append(read, status.Plural(int(t.messages), "message"))
+		read = append(read, words.Count(t.messages, "message"))
 	}
 	if t.rows > 0 {
-		read = append(read, status.Plural(int(t.rows), "row"))
+		read = append(read, words.Count(t.rows, "row"))
 	}
 	fmt.Fprintf(w, "Replayed %s: %s, %s, %d suppressed\n", strings.Join(read, " and "),
-		status.Plural(int(t.readings), "reading"), status.Plural(int(t.alerts-t.otherKinds), "alert"), t.suppressed)
+		words.Count(t.readings, "reading"), words.Count(t.alerts-t.otherKinds, "alert"), t.suppressed)
 	for _, rule := range slices.Sorted(maps.Keys(t.byRule)) {
 		for _, kind := range slices.Sorted(maps.Keys(t.byRule[rule])) {
 			fmt.Fprintf(w, "%9d  %s: %s\n", t.byRule[rule][kind], term.Safe(rule), kind)

@@ -9,11 +9,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"edgecep/detect"
+	"edgecep/detect/words"
 	"edgecep/internal/term"
 )
 
@@ -73,19 +72,7 @@ func (p *page) printf(format string, args ...any) { _, _ = fmt.Fprintf(p.out, fo
 // text makes anything safe inside an element or a quoted attribute, and shows its control characters.
 func text(s string) string { return html.EscapeString(term.Safe(s)) }
 
-func count(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
-}
-
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return count(n) + " " + noun + "s"
-}
+func plural(n int64, noun string) string { return words.Grouped(n) + " " + words.Noun(n, noun) }
 
 func (p *page) time(t detect.Micros) string {
 	return time.UnixMicro(t).In(p.zone).Format(time.DateTime)
@@ -128,8 +115,7 @@ func (p *page) heading(title string, sections []*section) {
 }
 
 func (p *page) tile(n int64, noun, rest string) {
-	number, nouns, _ := strings.Cut(plural(n, noun), " ")
-	p.printf("<li><b>%s</b>%s%s", number, nouns, rest)
+	p.printf("<li><b>%s</b>%s%s", words.Grouped(n), words.Noun(n, noun), rest)
 }
 
 func (p *page) ruleTable() {
@@ -146,9 +132,9 @@ func (p *page) ruleTable() {
 	for _, r := range p.rules {
 		p.printf(`<tr><td class="rule c%d">%s<td>%s`, r.colour, text(r.Name), r.Severity)
 		for _, kind := range kinds {
-			p.printf("<td class=n>%s", count(r.counts[kind]))
+			p.printf("<td class=n>%s", words.Grouped(r.counts[kind]))
 		}
-		p.printf("<td class=n>%s<td>", count(r.unresolved))
+		p.printf("<td class=n>%s<td>", words.Grouped(r.unresolved))
 		p.lane(r, r.items, p.period, len(p.rules) <= featuredSections)
 	}
 	p.printf("</table>")
@@ -177,7 +163,7 @@ func (p *page) allSections(sections []*section) {
 	p.sectionGroup(featured, featuredItems, true)
 	p.sectionGroup(sections[len(featured):shown], otherItems, false)
 	if rest := len(sections) - shown; rest > 0 {
-		p.printf("<p class=note>Not drawn, to keep the page small: %s more, whose alerts are fewer or less severe.</p>\n", count(int64(rest)))
+		p.printf("<p class=note>Not drawn, to keep the page small: %s more, whose alerts are fewer or less severe.</p>\n", words.Grouped(rest))
 	}
 	if p.unfollowedReadings+p.unfollowedAlerts > 0 {
 		p.printf("<p class=note>There were too many devices to follow them all, so some charts begin at their first alert. "+
@@ -262,7 +248,7 @@ func (p *page) alertList(s *section, featured bool) {
 		rest -= int64(a.alerts)
 	}
 	if rest > 0 {
-		p.printf("<tr><td colspan=3>and %s more", count(rest))
+		p.printf("<tr><td colspan=3>and %s more", words.Grouped(rest))
 	}
 	p.printf("</table>")
 }

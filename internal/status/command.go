@@ -9,6 +9,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/detect/expr"
+	"edgecep/detect/words"
 )
 
 // Action names a Command.
@@ -104,7 +105,7 @@ func (c Command) Apply(engine Engine) (Result, error) {
 		if count == 0 {
 			return Result{}, fmt.Errorf("no known device matches %q", c.Device)
 		}
-		return Result{Count: count, Text: "forgot " + Plural(count, "device")}, nil
+		return Result{Count: count, Text: "forgot " + words.Count(count, "device")}, nil
 	}
 }
 
@@ -116,7 +117,7 @@ func acknowledge(engine Engine, selector detect.Selector) (Result, error) {
 	if count == 0 {
 		return Result{Text: "no alarm of " + describe(selector) + " is waiting to be acknowledged"}, nil
 	}
-	return Result{Count: count, Text: "acknowledged " + Plural(count, "alarm")}, nil
+	return Result{Count: count, Text: "acknowledged " + words.Count(count, "alarm")}, nil
 }
 
 func (c Command) mute(engine Engine, selector detect.Selector) (Result, error) {
@@ -144,7 +145,7 @@ func unmute(engine Engine, selector detect.Selector) (Result, error) {
 	if count == 0 {
 		return Result{}, fmt.Errorf("there is no mute of %s; the status lists those in force", describe(selector))
 	}
-	return Result{Count: count, Text: "lifted " + Plural(count, "mute")}, nil
+	return Result{Count: count, Text: "lifted " + words.Count(count, "mute")}, nil
 }
 
 func isMuted(summary detect.Summary, selector detect.Selector) bool {
@@ -162,12 +163,4 @@ func checkRule(summary detect.Summary, pattern string) error {
 
 func describe(selector detect.Selector) string {
 	return fmt.Sprintf("rule %q, key %q", selector.Rule, selector.Key)
-}
-
-// Plural gives a count with its noun.
-func Plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }

@@ -3,6 +3,8 @@ package status
 import (
 	"fmt"
 	"strconv"
+
+	"edgecep/detect/words"
 )
 
 // Table is a part of a Report as people read it, on a terminal or on the page. Its text is not yet escaped.
@@ -51,7 +53,7 @@ func (o *Overview) Facts() []Fact {
 		{"State", fmt.Sprintf("%s, %d KiB", o.State.Path, o.State.FileBytes>>10)},
 		{"Readings", fmt.Sprintf("%d taken, %d waiting for stragglers", o.Counters.Readings, o.Waiting)},
 		{"Alerts", fmt.Sprintf("%d given, %d suppressed; %s queued",
-			o.Counters.Alerts, o.Counters.Suppressed, Plural(o.Queued, "message"))},
+			o.Counters.Alerts, o.Counters.Suppressed, words.Count(o.Queued, "message"))},
 	}
 }
 
