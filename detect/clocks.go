@@ -11,7 +11,7 @@ func (e *Engine) place(s *stream, in *Reading, r *reading) {
 		e.showLife(s, r)
 	}
 	stamped := in.Stamp == Stamped && !e.unset(s, r.time)
-	if s.rare != nil && s.rare.held != nil && e.settleHeld(s, r, stamped) {
+	if s.holding && e.settleHeld(s, r, stamped) {
 		return
 	}
 	switch {

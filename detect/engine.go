@@ -100,12 +100,12 @@ func (e *Engine) receive(m *Message, s *stream) {
 	}
 }
 
-// adopt copies a caller's reading into memory that the Engine owns, good until the next one.
+// adopt returns a caller's reading with text that the Engine owns, good until the next one.
 func (e *Engine) adopt(s *stream, m *Message, in *Reading) *reading {
 	r := &e.incoming
 	r.reuse(s, in.Time, e.clock.Listening)
 	r.retained, r.backlog, r.sorted = m.Retained, m.Backlog, m.Sorted
-	r.fields = append(r.fields[:0], in.Fields...)
+	r.fields = in.Fields
 	if in.OtherTime != 0 {
 		e.chooseInstant(s, r, in.OtherTime)
 	}

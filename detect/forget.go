@@ -61,7 +61,7 @@ func (r *Rule) longestDuration() Micros {
 }
 
 func (e *Engine) forgetStream(s *stream) {
-	if s.rare != nil && s.rare.held != nil {
+	if s.holding {
 		e.unhold(s)
 	}
 	e.endLateRun(s)

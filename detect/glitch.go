@@ -11,12 +11,13 @@ type heldReading struct {
 
 func (e *Engine) hold(s *stream, r *reading) {
 	s.needRare().held = &heldReading{*r.clone(), s.expected(e.clock.Listening), e.clock.Listening + s.profile.Idle}
+	s.holding = true
 	e.changes.raise(Matters)
 }
 
 func (e *Engine) unhold(s *stream) *heldReading {
 	held := s.rare.held
-	s.rare.held = nil
+	s.rare.held, s.holding = nil, false
 	e.changes.streams.add(s)
 	e.changes.raise(Matters)
 	return held
@@ -54,14 +55,14 @@ func (e *Engine) acceptUnconfirmed(s *stream, held *heldReading) {
 }
 
 func (e *Engine) expireHeld(s *stream) {
-	if s.rare == nil || s.rare.held == nil || s.rare.held.until > e.clock.Listening {
+	if !s.holding || s.rare.held.until > e.clock.Listening {
 		return
 	}
 	e.acceptUnconfirmed(s, e.unhold(s))
 }
 
 func (e *Engine) releaseHeldAtEnd(s *stream) {
-	if s.rare == nil || s.rare.held == nil {
+	if !s.holding {
 		return
 	}
 	if held := e.unhold(s); e.standingIn {

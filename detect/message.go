@@ -54,7 +54,8 @@ type Reading struct {
 	Fields []expr.Field
 }
 
-// Message is the readings of one MQTT message or table row, in time order. The Engine keeps no reference into it.
+// Message is the readings of one MQTT message or table row, in time order. The Engine keeps no reference into it,
+// and may replace its texts by equal ones.
 type Message struct {
 	Topic string
 	// Input is an index into Config.Inputs, or -1.

@@ -34,10 +34,11 @@ var le = binary.LittleEndian
 
 type record []byte
 
-func (r record) time() Micros    { return Micros(le.Uint64(r[timeOffset:])) }
-func (r record) arrived() Micros { return Micros(le.Uint64(r[arrivedOffset:])) }
-func (r record) hash() uint32    { return le.Uint32(r[hashOffset:]) }
-func (r record) size() int       { return int(le.Uint32(r[sizeOffset:]) &^ approximateBit) }
+func (r record) header() *[headerSize]byte { return (*[headerSize]byte)(r) }
+func (r record) time() Micros              { return Micros(le.Uint64(r.header()[timeOffset:])) }
+func (r record) arrived() Micros           { return Micros(le.Uint64(r.header()[arrivedOffset:])) }
+func (r record) hash() uint32              { return le.Uint32(r.header()[hashOffset:]) }
+func (r record) size() int                 { return int(le.Uint32(r.header()[sizeOffset:]) &^ approximateBit) }
 
 // first returns the oldest reading; the queue must not be empty.
 func (q *queue) first() record { return q.data[q.start:] }
@@ -61,7 +62,9 @@ func (q *queue) push(r *reading, fields []expr.Field) {
 		arrived = min(arrived, record(q.data[at:]).arrived())
 	}
 	q.data = q.data[:end+size]
-	copy(q.data[at+size:], q.data[at:end])
+	if at < end {
+		copy(q.data[at+size:], q.data[at:end])
+	}
 	pack(q.data[at:at+size], r, arrived, fields)
 	q.count++
 }
@@ -84,16 +87,17 @@ func pack(to []byte, r *reading, arrived Micros, fields []expr.Field) {
 	if r.approximate {
 		size |= approximateBit
 	}
-	le.PutUint64(to[timeOffset:], uint64(r.time))
-	le.PutUint64(to[arrivedOffset:], uint64(arrived))
-	le.PutUint32(to[hashOffset:], r.hash)
-	le.PutUint32(to[sizeOffset:], size)
+	header := record(to).header()
+	le.PutUint64(header[timeOffset:], uint64(r.time))
+	le.PutUint64(header[arrivedOffset:], uint64(arrived))
+	le.PutUint32(header[hashOffset:], r.hash)
+	le.PutUint32(header[sizeOffset:], size)
 	to = to[headerSize:]
 	for i := range fields {
-		value := &fields[i].Value
-		le.PutUint16(to, uint16(fields[i].Slot))
-		to[2] = byte(value.Kind)
-		le.PutUint64(to[3:], math.Float64bits(value.Num))
+		value, packed := &fields[i].Value, (*[fieldSize]byte)(to)
+		le.PutUint16(packed[:], uint16(fields[i].Slot))
+		packed[2] = byte(value.Kind)
+		le.PutUint64(packed[3:], math.Float64bits(value.Num))
 		to = to[fieldSize:]
 		if value.Kind == expr.KindText {
 			le.PutUint32(to, uint32(len(value.Text)))
@@ -109,9 +113,9 @@ func (r record) unpack(s *stream, texts *textCache, into *reading) {
 	fields := slices.Grow(into.fields[:0], len(from)/fieldSize)
 	for len(from) > 0 {
 		fields = fields[:len(fields)+1]
-		field := &fields[len(fields)-1]
-		field.Slot, field.Value.Kind = expr.Slot(le.Uint16(from)), expr.Kind(from[2])
-		field.Value.Num, field.Value.Text = math.Float64frombits(le.Uint64(from[3:])), ""
+		field, packed := &fields[len(fields)-1], (*[fieldSize]byte)(from)
+		field.Slot, field.Value.Kind = expr.Slot(le.Uint16(packed[:])), expr.Kind(packed[2])
+		field.Value.Num, field.Value.Text = math.Float64frombits(le.Uint64(packed[3:])), ""
 		if from = from[fieldSize:]; field.Value.Kind == expr.KindText {
 			end := 4 + le.Uint32(from)
 			field.Value.Text, from = intern(texts, []byte(from[4:end])), from[end:]

@@ -58,6 +58,7 @@ func (s *stream) code(e *Engine, c *wire.Codec) {
 	rare := s.rare != nil && (s.rare.held != nil || s.rare.late.readings != nil || s.rare.ties != nil || s.rare.countedAt != 0 || s.rare.countedFields != 0)
 	if c.Bool(&rare); rare {
 		s.needRare().code(c, s)
+		s.holding = s.rare.held != nil
 	}
 }
 

@@ -46,7 +46,7 @@ func (e *Engine) seenBefore(s *stream, r *reading) bool {
 		return e.clock.Listening-s.heardAt < s.profile.OutOfOrder && (s.recent[0] == r.hash || s.queue.has(s.newest, r.hash))
 	case r.time-s.newest > e.config.MaxJump:
 		// A glitched stamp's first copy is held, or has been given another time.
-		return s.rare != nil && s.rare.held != nil && s.rare.held.hash == r.hash ||
+		return s.holding && s.rare.held.hash == r.hash ||
 			s.queue.has(beforeAll, r.hash) || slices.Contains(s.recent[:], r.hash)
 	case r.time > s.newest:
 		return false
@@ -78,7 +78,7 @@ func (e *Engine) rememberReleased(s *stream, r *reading) {
 	}
 	switch {
 	case r.time > s.released:
-		if s.rare != nil {
+		if s.rare != nil && s.rare.ties != nil {
 			s.rare.ties = nil
 		}
 	case s.ownClock && len(s.needRare().ties) < maxTies:

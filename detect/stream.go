@@ -32,15 +32,20 @@ type stream struct {
 	recent [2]uint32
 	rare   *rareState
 
-	id    uint32
-	timer place
+	id uint32
+	// timerAt is when the timer is set for, and wakeAt is no later than the first waiter's deadline. They spare each
+	// reading a look into two heaps.
+	timerAt, wakeAt Micros
+	timer           place
 	saveState
 	// ownClock is set once the device has sent a believable time; until then it goes by the gateway's clock.
 	ownClock bool
 	// steady is set if clockError cannot be put down to a delay: it has lasted, or the clock is ahead.
 	steady bool
 	// shared is set when the device has other streams, so that its keys must merge them.
-	shared    bool
+	shared bool
+	// holding says that rare has a held reading.
+	holding   bool
 	forgotten bool
 }
 
@@ -59,7 +64,7 @@ type rareState struct {
 
 func (s *stream) needRare() *rareState {
 	if s.rare == nil {
-		s.rare = &rareState{}
+		s.rare, s.wakeAt = &rareState{}, Never
 	}
 	return s.rare
 }
@@ -205,11 +210,15 @@ func (e *Engine) release(s *stream, upTo Micros) {
 
 // wakeWaiters settles the keys whose deadlines the stream has reached.
 func (e *Engine) wakeWaiters(s *stream) {
-	for s.rare != nil && s.rare.waiters.next() <= s.reached() {
+	if s.rare == nil || s.wakeAt > s.watermark() {
+		return
+	}
+	for s.rare.waiters.next() <= s.reached() {
 		k := s.rare.waiters.pop()
 		k.waitsOn = nil
 		e.settle(k)
 	}
+	s.wakeAt = s.rare.waiters.next()
 }
 
 // armStream makes sure that the stream's timer fires no later than it has work.
@@ -218,17 +227,16 @@ func (e *Engine) armStream(s *stream) {
 	if s.queue.count > 0 {
 		due = s.queue.first().arrived() + e.patience(s)
 	}
-	if s.rare != nil {
-		if s.rare.held != nil {
-			due = min(due, s.rare.held.until)
-		}
-		if len(s.rare.waiters) > 0 && !s.idle(e.clock.Listening) {
-			due = min(due, s.idleAt())
-		}
+	if s.holding {
+		due = min(due, s.rare.held.until)
 	}
-	if due == Never && s.timer == 0 || s.timer != 0 && e.streamTimers[s.timer-1].at <= due {
+	if s.rare != nil && s.wakeAt != Never && !s.idle(e.clock.Listening) {
+		due = min(due, s.idleAt())
+	}
+	if due == Never || s.timer != 0 && s.timerAt <= due {
 		return
 	}
+	s.timerAt = due
 	e.streamTimers.set(&s.timer, due, uint64(s.id), s)
 }
 

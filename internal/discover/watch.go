@@ -76,7 +76,7 @@ func (w *Watcher) show(m mqtt.Message, arrival detect.Micros) error {
 	clock := time.UnixMicro(arrival).Format(time.TimeOnly)
 	outcome := w.decoder.Decode(m.Topic, m.Payload, arrival, &w.decoded)
 	if m.Oversize > 0 && w.decoded.Input >= 0 {
-		outcome = ingest.Outcome{Status: ingest.Undecodable, Reason: fmt.Sprintf("%d bytes is over the payload limit", m.Oversize)}
+		outcome = &ingest.Outcome{Status: ingest.Undecodable, Reason: fmt.Sprintf("%d bytes is over the payload limit", m.Oversize)}
 	}
 	if outcome.Status == ingest.Decoded {
 		w.showReadings(clock, m.Retained, arrival, outcome.Losses)
@@ -143,7 +143,7 @@ func remarks(r *detect.Reading, retained bool, arrival detect.Micros) (all []str
 }
 
 // showRefusal says why a message gave no reading. A topic that is not ours is reported once.
-func (w *Watcher) showRefusal(clock string, m mqtt.Message, outcome ingest.Outcome) {
+func (w *Watcher) showRefusal(clock string, m mqtt.Message, outcome *ingest.Outcome) {
 	colour, detail := term.Red, fmt.Sprintf("%s: %.80q", outcome.Reason, m.Payload)
 	if outcome.Status != ingest.Undecodable {
 		colour = term.Dim

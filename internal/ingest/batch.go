@@ -15,12 +15,14 @@ import (
 type namedKey struct{ name, text string }
 
 // readPayload makes a reading of each element of a parsed payload.
-func (d *Decoder) readPayload(root int) error {
+func (d *Decoder) readPayload(root int, payload string) error {
 	p := d.plan
 	d.outside = d.outside[:0]
 	if p.each == nil && d.nodes[root].kind != kindArray {
 		d.readEnvelope(root)
-		d.readElement(root, d.out.Hash)
+		if d.readElement(root, d.out.Hash) {
+			d.learnLayout(payload)
+		}
 		return nil
 	}
 	if p.each == nil || d.nodes[root].kind != kindArray {

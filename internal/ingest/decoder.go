@@ -61,6 +61,11 @@ type Outcome struct {
 	Losses []Loss
 }
 
+func (o *Outcome) reset(status Status, reason string) *Outcome {
+	o.Status, o.Untimed, o.Blank, o.Reason, o.Losses = status, false, false, reason, o.Losses[:0]
+	return o
+}
+
 // Loss is Count things that were left out of a message; Text describes the first, with devices' text quoted.
 type Loss struct {
 	Kind  detect.NoticeKind
@@ -124,30 +129,30 @@ func New(inputs []Input, schema *expr.Schema, options Options) *Decoder {
 
 // Decode fills out's Topic, Input, Hash and Readings, reusing their memory; they may refer to topic and payload.
 // It reads out.NoArrival, so set that first.
-func (d *Decoder) Decode(topic, payload string, arrival detect.Micros, out *detect.Message) Outcome {
+func (d *Decoder) Decode(topic, payload string, arrival detect.Micros, out *detect.Message) *Outcome {
 	out.Topic, out.Input, out.Hash, out.Readings = topic, -1, xxhash.Sum64String(payload), out.Readings[:0]
 	p := d.router.route(topic)
 	switch {
 	case p == nil && d.router.excluded:
-		return Outcome{Status: Ignored, Reason: "the topic is excluded"}
+		return d.outcome.reset(Ignored, "the topic is excluded")
 	case p == nil:
-		return Outcome{Status: NoInput, Reason: "no input takes the topic"}
+		return d.outcome.reset(NoInput, "no input takes the topic")
 	case p.index < 0:
-		return Outcome{Status: Ignored, Reason: "the topic is the agent's own"}
+		return d.outcome.reset(Ignored, "the topic is the agent's own")
 	}
 	out.Input = p.index
 	switch {
 	case payload == "":
-		return Outcome{Status: Ignored, Reason: "the message is empty"}
+		return d.outcome.reset(Ignored, "the message is empty")
 	case d.ignoresTopic(p):
-		return Outcome{Status: Ignored, Reason: "the input ignores the topic"}
+		return d.outcome.reset(Ignored, "the input ignores the topic")
 	case len(payload) > d.options.MaxPayload:
-		return Outcome{Status: Undecodable, Reason: fmt.Sprintf("%d bytes is over the payload limit of %d", len(payload), d.options.MaxPayload)}
+		return d.outcome.reset(Undecodable, fmt.Sprintf("%d bytes is over the payload limit of %d", len(payload), d.options.MaxPayload))
 	}
 	d.plan, d.out, d.arrival = p, out, arrival
-	d.outcome = Outcome{Losses: d.outcome.Losses[:0]}
+	d.outcome.reset(Decoded, "")
 	d.decode(payload)
-	return d.outcome
+	return &d.outcome
 }
 
 func (d *Decoder) ignoresTopic(p *plan) bool {
@@ -171,13 +176,9 @@ func (d *Decoder) decode(payload string) {
 	if isSet(p.OneStream) {
 		d.out.Topic = p.Topic
 	}
-	d.nodes, d.claims = d.nodes[:0], 0
-	root, err := p.format.parse(d, payload)
-	if err == nil && root != absent {
-		err = d.readPayload(root)
-	}
-	if cap(d.nodes) > maxKeptNodes {
-		d.nodes = nil
+	var err error
+	if !d.readByLayout(payload) {
+		err = d.parseAndRead(payload)
 	}
 	switch {
 	case err != nil:
@@ -187,6 +188,18 @@ func (d *Decoder) decode(payload string) {
 	case len(d.out.Readings) > 1:
 		d.order()
 	}
+}
+
+func (d *Decoder) parseAndRead(payload string) error {
+	d.nodes, d.claims = d.nodes[:0], 0
+	root, err := d.plan.format.parse(d, payload)
+	if err == nil && root != absent {
+		err = d.readPayload(root, payload)
+	}
+	if cap(d.nodes) > maxKeptNodes {
+		d.nodes = nil
+	}
+	return err
 }
 
 // explainNoReading makes a message undecodable if its elements were, and otherwise ignored.

@@ -14,18 +14,24 @@ import (
 const bareName = "value"
 
 // readElement makes the reading of one element, and those of its probes.
-func (d *Decoder) readElement(at int, hash uint64) {
-	p := d.plan
+// It reports whether the hits alone made the reading.
+func (d *Decoder) readElement(at int, hash uint64) (plain bool) {
 	if d.options.AllFields {
 		d.learnFields(at)
 	}
 	if !d.search(at) {
-		return
+		return false
 	}
 	var probes []hit
 	if len(d.wild) > 0 {
 		probes = d.shareOut()
 	}
+	d.readFound(hash, probes)
+	return len(probes) == 0
+}
+
+func (d *Decoder) readFound(hash uint64, probes []hit) {
+	p := d.plan
 	if isSet(p.SkipEmpty) && p.payloadFields && len(probes) == 0 && !slices.ContainsFunc(d.found, isField) {
 		d.outcome.Reason = "the message has no field that a rule reads"
 		return

@@ -44,8 +44,12 @@ func scanNumber(text string, i int) (end int, value float64) {
 
 // scanDigits appends the digits at i to n, which wraps if they are too many.
 func scanDigits(text string, i int, n uint64) (int, uint64) {
-	for ; uint(i) < uint(len(text)) && text[i]-'0' <= 9; i++ {
-		n = n*10 + uint64(text[i]-'0')
+	for ; uint(i) < uint(len(text)); i++ {
+		digit := uint64(text[i]) - '0'
+		if digit > 9 {
+			break
+		}
+		n = n*10 + digit
 	}
 	return i, n
 }

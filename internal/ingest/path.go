@@ -99,6 +99,8 @@ type finder struct {
 	// found has the targets that were hit, and wild the hits that are yet to be shared out among probes.
 	found []*target
 	wild  []hit
+	// foundIn is the layout whose hits those are, if any.
+	foundIn *layout
 	// claims rises for each target that is shared out, and marks the nodes that it has dealt with.
 	claims uint32
 }
@@ -107,13 +109,12 @@ func (f *finder) forget() {
 	for _, t := range f.found {
 		t.source = nil
 	}
-	f.found, f.wild = f.found[:0], f.wild[:0]
+	f.found, f.wild, f.foundIn = f.found[:0], f.wild[:0], nil
 }
 
 // inside follows the paths that go on from a node into the value at index at.
 func (f *finder) inside(paths *pathNode, at int, matched string) {
-	if n := &f.nodes[at]; n.kind == kindText && n.text != "" && (n.text[0] == '[' || n.text[0] == '{') {
-		// Modbus gateways put a list of registers in a string.
+	if n := &f.nodes[at]; n.holdsJSON() {
 		if at, _ = f.parseJSON(n.text); at == absent {
 			return
 		}

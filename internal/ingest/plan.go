@@ -43,6 +43,7 @@ type paths struct {
 	labels            []label
 	// payloadFields is set if anything is read from payloads, and bareValue if a bare payload's `value` is.
 	payloadFields, bareValue bool
+	layout                   layout
 }
 
 // devicePart is a named topic level, or else a payload path.

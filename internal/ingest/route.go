@@ -104,12 +104,8 @@ func (r *router) descend(n *routeNode, depth, start int) {
 		if depth == len(r.ends) {
 			return
 		}
-		end := len(topic)
-		if slash := strings.IndexByte(topic[start:], '/'); slash >= 0 {
-			end = start + slash
-		}
+		next, end := n.follow(topic, start)
 		r.ends[depth] = end
-		next := n.literal.get(topic[start:end])
 		if n.anyText != nil && wildcards {
 			if next != nil {
 				r.descend(next, depth+1, end+1)
@@ -118,6 +114,25 @@ func (r *router) descend(n *routeNode, depth, start int) {
 		}
 		n, start = next, end+1
 	}
+}
+
+// follow returns the child that the level at start names, if any, and where that level ends.
+func (n *routeNode) follow(topic string, start int) (*routeNode, int) {
+	rest := topic[start:]
+	if n.literal.index == nil {
+		for i, level := range n.literal.keys {
+			if (len(rest) == len(level) || len(rest) > len(level) && rest[len(level)] == '/') && rest[:len(level)] == level {
+				return n.literal.children[i], start + len(level)
+			}
+		}
+	}
+	if slash := strings.IndexByte(rest, '/'); slash >= 0 {
+		rest = rest[:slash]
+	}
+	if n.literal.index == nil {
+		return nil, start + len(rest)
+	}
+	return n.literal.index[rest], start + len(rest)
 }
 
 func (r *router) consider(plans []*plan, start int) {

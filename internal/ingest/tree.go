@@ -37,6 +37,11 @@ type node struct {
 
 func (n *node) isContainer() bool { return n.kind >= kindObject }
 
+// holdsJSON is for Modbus gateways, which put a list of registers in a string.
+func (n *node) holdsJSON() bool {
+	return n.kind == kindText && n.text != "" && (n.text[0] == '[' || n.text[0] == '{')
+}
+
 // tree is a payload's nodes in document order. Its memory is reused from message to message.
 type tree struct {
 	nodes    []node

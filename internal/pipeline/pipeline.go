@@ -96,14 +96,15 @@ func (p *Pipeline) Filters() []string { return p.decoder.Filters() }
 func (p *Pipeline) Decoder() *ingest.Decoder { return p.decoder }
 
 // Deliver decodes a message and gives its readings to the rules, at the time of the last Advance.
-func (p *Pipeline) Deliver(m *Message) ingest.Outcome {
+// The outcome is valid until the next call.
+func (p *Pipeline) Deliver(m *Message) *ingest.Outcome {
 	if m.Oversize > 0 {
 		reason := fmt.Sprintf("its %d bytes are over the payload limit", m.Oversize)
 		p.Notify(NoticeOversize, 1, func() string { return fmt.Sprintf("a message on %s was dropped: %s", quoted(m.Topic), reason) })
-		return ingest.Outcome{Status: ingest.Undecodable, Reason: reason}
+		return &ingest.Outcome{Status: ingest.Undecodable, Reason: reason}
 	}
 	if p.isOwnAlert(m) {
-		return ingest.Outcome{Status: ingest.Ignored, Reason: "it is one of this gateway's own alerts"}
+		return &ingest.Outcome{Status: ingest.Ignored, Reason: "it is one of this gateway's own alerts"}
 	}
 	out := &p.decoded
 	out.Retained, out.Backlog, out.NoArrival = m.Retained, m.Backlog, m.NoArrival
