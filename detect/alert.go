@@ -35,17 +35,17 @@ func (e *Engine) nextID(k *key, alert *Alert) string {
 	if k.serial++; k.serial == 1 {
 		k.epoch = e.clock.Listening / e.config.Limits.Forget
 	}
-	id := mix(mix(mixText(mix(k.id, e.salt), e.gateway), uint64(k.rule.born)), uint64(k.serial))
+	id := wire.Mix(wire.Mix(mixText(wire.Mix(k.id, e.salt), e.gateway), uint64(k.rule.born)), uint64(k.serial))
 	if k.rule.Silence == nil && !k.onGatewayClock() && !alert.Approximate {
-		return formatID(mix(id, uint64(alert.Time)))
+		return formatID(wire.Mix(id, uint64(alert.Time)))
 	}
-	id = mix(id, uint64(k.epoch))
+	id = wire.Mix(id, uint64(k.epoch))
 	if last := alert.lastReading(); last != nil {
 		var values uint64
 		for _, field := range last.Fields {
 			values += mixValue(0, field.Value)
 		}
-		id = mix(id, values)
+		id = wire.Mix(id, values)
 	}
 	return formatID(id)
 }
@@ -62,7 +62,7 @@ func (e *Engine) sequel(r *rule, a *alarm, kind Kind) *Alert {
 	next.Kind, next.Suppressed = kind, 0
 	id := mixText(mixText(0, a.alert.ID), string(kind))
 	if kind == KindReminder {
-		id = mix(id, uint64(a.reminders))
+		id = wire.Mix(id, uint64(a.reminders))
 	}
 	next.ID = formatID(id)
 	if r != nil && r.Topic.names("kind") {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/words"
 )
 
 // describe writes the default message, such as "overheat on boiler-1: temperature 83 (max_temp 80), 3 readings in 20s".
@@ -98,7 +99,7 @@ func appendExtent(text []byte, r *rule, alert *Alert) []byte {
 	case r.For != nil:
 		text = append(text, " for at least "+roughly(r.For.Duration)...)
 	case count > 1:
-		if text = append(text, ", "+plural(count, "reading")...); span > 0 && !alert.Approximate {
+		if text = append(text, ", "+words.Count(count, "reading")...); span > 0 && !alert.Approximate {
 			text = append(text, " in "+roughly(span)...)
 		}
 	}
@@ -106,11 +107,4 @@ func appendExtent(text []byte, r *rule, alert *Alert) []byte {
 		text = append(text, ", "+roughly(wait)+" ago"...)
 	}
 	return text
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(count) + " " + noun
 }

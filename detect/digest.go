@@ -7,6 +7,7 @@ import (
 
 	"edgecep/detect/expr"
 	"edgecep/detect/wire"
+	"edgecep/detect/words"
 )
 
 const (
@@ -51,7 +52,7 @@ func (e *Engine) sendDigest(r *rule) {
 		return
 	}
 	alert := &Alert{
-		ID: formatID(mix(r.id, d.ids)), Gateway: e.gateway, Rule: r.Name, Key: digestKey, Kind: KindDigest,
+		ID: formatID(wire.Mix(r.id, d.ids)), Gateway: e.gateway, Rule: r.Name, Key: digestKey, Kind: KindDigest,
 		Severity: r.Severity, Time: e.wallAt(d.began + r.Digest), OtherKeys: d.others,
 	}
 	total := d.others
@@ -59,7 +60,7 @@ func (e *Engine) sendDigest(r *rule) {
 		alert.Counts = append(alert.Counts, NamedValue{name, expr.Number(float64(d.counts[name]))})
 		total += d.counts[name]
 	}
-	alert.Message = fmt.Sprintf("%s: %s for %s in %s", r.Name, plural(total, "alert"), plural(len(d.counts), "key"), roughly(r.Digest))
+	alert.Message = fmt.Sprintf("%s: %s for %s in %s", r.Name, words.Count(total, "alert"), words.Count(len(d.counts), "key"), roughly(r.Digest))
 	alert.Topic = r.Topic.render(alert, e.config.ThresholdsFor(digestKey))
 	e.digestTimers.remove(&d.timer)
 	*d = digest{}

@@ -5,7 +5,10 @@
 // see it then offers it to one key's matcher. What a matcher finds goes through the alarm stage, which may hold it back.
 package detect
 
-import "edgecep/detect/expr"
+import (
+	"edgecep/detect/expr"
+	"edgecep/detect/wire"
+)
 
 // Engine holds all state. It is not safe for concurrent use.
 type Engine struct {
@@ -109,7 +112,7 @@ func (e *Engine) adopt(s *stream, m *Message, in *Reading) *reading {
 	if in.OtherTime != 0 {
 		e.chooseInstant(s, r, in.OtherTime)
 	}
-	r.hash = uint32(mix(in.Hash+uint64(s.id), uint64(r.time)))
+	r.hash = uint32(wire.Mix(in.Hash+uint64(s.id), uint64(r.time)))
 	for i := range r.fields {
 		e.arrived[r.fields[i].Slot] = true
 		if value := &r.fields[i].Value; value.Kind == expr.KindText {

@@ -1,6 +1,10 @@
 package detect
 
-import "fmt"
+import (
+	"fmt"
+
+	"edgecep/detect/words"
+)
 
 // sweepsPerForget is how often state is looked over in each forget period.
 const sweepsPerForget = 8
@@ -39,7 +43,7 @@ func (e *Engine) sweep() {
 	if keys+streams > 0 {
 		e.changes.raise(Matters)
 		e.Notify(NoticeForgotten, keys+streams, func() string {
-			return fmt.Sprintf("forgot %s and %s that had been unused for %s", plural(streams, "stream"), plural(keys, "unfinished key"), roughly(e.config.Limits.Forget))
+			return fmt.Sprintf("forgot %s and %s that had been unused for %s", words.Count(streams, "stream"), words.Count(keys, "unfinished key"), roughly(e.config.Limits.Forget))
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/wire"
 )
 
 // profile is the settings that an input and the overrides give a device. Devices that match alike share one.
@@ -23,7 +24,7 @@ func (e *Engine) profileFor(input int, device string) *profile {
 	name := profileKey{input: input}
 	for i := range e.config.Overrides {
 		if e.config.Overrides[i].matches(device) {
-			name.overrides = mix(name.overrides, uint64(i+1))
+			name.overrides = wire.Mix(name.overrides, uint64(i+1))
 		}
 	}
 	p := e.streams.profiles[name]

@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/wire"
 )
 
 // reading is a Reading whose text the Engine owns.
@@ -69,20 +70,13 @@ func intern[T string | []byte](cache *textCache, text T) string {
 	return *entry
 }
 
-// mix folds a number into a hash. Ids and saved state depend on its results.
-func mix(hash, n uint64) uint64 {
-	hash = (hash ^ n) * 0x9e3779b97f4a7c15
-	hash = (hash ^ hash>>32) * 0xd6e8feb86659fd93
-	return hash ^ hash>>32
-}
-
-func mixText(hash uint64, text string) uint64 { return mix(hash, xxhash.Sum64String(text)) }
+func mixText(hash uint64, text string) uint64 { return wire.Mix(hash, xxhash.Sum64String(text)) }
 
 func mixValue(hash uint64, value expr.Value) uint64 {
 	if value.Kind == expr.KindText {
 		return mixText(hash, value.Text)
 	}
-	return mix(hash, math.Float64bits(value.Num))
+	return wire.Mix(hash, math.Float64bits(value.Num))
 }
 
 // hashFields does not depend on the order of the fields.

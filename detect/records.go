@@ -118,7 +118,7 @@ func (r *rule) grouping(e *Engine) uint32 {
 		hash = 1
 	}
 	for _, slot := range r.Key {
-		hash = mix(hash, uint64(e.config.Schema.Tag(slot)))
+		hash = wire.Mix(hash, uint64(e.config.Schema.Tag(slot)))
 	}
 	return uint32(hash)
 }

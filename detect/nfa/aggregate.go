@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/wire"
 )
 
 // fold keeps one aggregate up to date in a partial match's values.
@@ -61,5 +62,5 @@ func hashValue(hash uint64, v expr.Value) uint64 {
 	for i := range len(v.Text) {
 		hash = hash*31 + uint64(v.Text[i])
 	}
-	return mix(hash, math.Float64bits(v.Num))
+	return wire.Mix(hash, math.Float64bits(v.Num))
 }

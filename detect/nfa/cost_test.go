@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"edgecep/detect/wire"
 )
 
 const low, normal = 2.5, 3.5
@@ -218,7 +220,7 @@ func BenchmarkOffer(b *testing.B) {
 			k, random := r.newKey(1000), uint64(1)
 			b.ReportAllocs()
 			for b.Loop() {
-				random = mix(random, 1)
+				random = wire.Mix(random, 1)
 				k.offerEach(1, always(wavering(int(random%1000))))
 				k.out.Results = k.out.Results[:0]
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/wire"
 )
 
 // verdict is what a step makes of a reading.
@@ -152,7 +153,7 @@ func (m *Matcher) take(r *progress, parent *partial, step int) {
 	child := &m.next[n]
 	*child = *parent
 	child.extend(step, r.history.record(step, m.event()))
-	child.last, child.identity = m.in.Time, mix(parent.identity, m.in.Seq<<6|uint64(step))
+	child.last, child.identity = m.in.Time, wire.Mix(parent.identity, m.in.Seq<<6|uint64(step))
 	child.approximate, child.silent = parent.approximate || m.in.Approximate, false
 	m.traceTake(step, child.count, parent.count == 0, parent.values)
 	if !m.open(child) {

@@ -156,10 +156,3 @@ func expiry(start, period int64) int64 {
 
 // hashSeed begins a hash. Zero would not do: it is what mixing in a zero leaves unchanged.
 const hashSeed = 1 << 63
-
-// mix folds a number into a hash.
-func mix(hash, n uint64) uint64 {
-	hash = (hash ^ n) * 0x9e3779b97f4a7c15
-	hash = (hash ^ hash>>32) * 0xbf58476d1ce4e5b9
-	return hash ^ hash>>29
-}

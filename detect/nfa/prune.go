@@ -1,6 +1,10 @@
 package nfa
 
-import "slices"
+import (
+	"slices"
+
+	"edgecep/detect/wire"
+)
 
 // Which of several alike partial matches is published depends on which have run out by then, so naming the very
 // earliest means keeping them all. Past crowd, only starts about a spreadth of their range apart are kept. The
@@ -84,7 +88,7 @@ func (m *Matcher) classKey(p *partial) uint64 {
 	key := uint64(p.unjudged)<<4 ^ uint64(p.step)
 	if m.steps[p.step].laterIterative {
 		for _, v := range p.values[:m.aggregates] {
-			key = hashValue(mix(key, 0), v)
+			key = hashValue(wire.Mix(key, 0), v)
 		}
 	}
 	return key

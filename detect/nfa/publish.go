@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"edgecep/detect/wire"
 )
 
 // finish notes that p became a match at the given time.
@@ -105,7 +107,7 @@ func (m *Matcher) publish(r *progress, p *partial, timeout bool, time int64) *Re
 		FirstSeq: p.firstSeq, Approximate: p.approximate, Identity: p.identity,
 	}
 	if timeout {
-		result.Identity = mix(result.Identity, math.MaxUint64)
+		result.Identity = wire.Mix(result.Identity, math.MaxUint64)
 	}
 	m.out.Results = append(m.out.Results, result)
 	return &m.out.Results[len(m.out.Results)-1]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"edgecep/detect/expr"
+	"edgecep/detect/wire"
 )
 
 // tally stands for the partial matches that lack the first step's minimum. They all take and lose the same readings,
@@ -24,7 +25,7 @@ func (r *progress) tallyHead() partial {
 		ways:  only(0),
 		span:  span{from: first.number, to: last.number + 1, count: int64(len(entries))},
 		start: first.time, last: last.time, firstSeq: first.event.Seq,
-		identity:    mix(mix(hashSeed, first.event.Seq), last.event.Seq),
+		identity:    wire.Mix(wire.Mix(hashSeed, first.event.Seq), last.event.Seq),
 		approximate: r.tally.exact < r.tally.count, silent: r.tally.silent,
 	}
 }
