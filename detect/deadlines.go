@@ -105,8 +105,8 @@ func (e *Engine) waitOn(k *key, s *stream, watermark Micros) {
 		k.stopWaiting()
 	}
 	if watermark != Never {
-		k.waitsOn, s.wakeAt = s, min(s.wakeAt, watermark)
 		s.needRare().waiters.set(&k.wait, watermark, k.id, k)
+		k.waitsOn, s.wakeAt = s, min(s.wakeAt, watermark)
 		e.armStream(s)
 	}
 }
