@@ -71,6 +71,9 @@ func (v Value) Float() float64 {
 	return v.Num
 }
 
+// IsNumeric reports whether the value serves as a number.
+func (v Value) IsNumeric() bool { return !math.IsNaN(v.Float()) }
+
 // String returns the value as it appears in a key; unknown is empty.
 func (v Value) String() string {
 	switch v.Kind {

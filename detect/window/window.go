@@ -71,7 +71,7 @@ func (s source) takes(value *expr.Value) bool {
 	case expr.First, expr.Last, expr.Distinct:
 		return value.Known()
 	default:
-		return !math.IsNaN(value.Float())
+		return value.IsNumeric()
 	}
 }
 

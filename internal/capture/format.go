@@ -51,7 +51,7 @@ func (s *Source) identify() error {
 		case errors.Is(err, io.EOF):
 			s.vote(messages, rows)
 			return nil
-		case err != nil && !errors.Is(err, ErrLongLine):
+		case err != nil && !errors.Is(err, errLongLine):
 			return err
 		case line == "" || IsRemark(line):
 		case line == "[" || strings.HasPrefix(strings.TrimLeft(line, "[ "), "{"):

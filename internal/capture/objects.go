@@ -11,7 +11,7 @@ import (
 var errNotObject = errors.New("it is not a whole JSON object")
 
 // IsBadLine reports whether err concerns one line, after which reading may go on.
-func IsBadLine(err error) bool { return errors.Is(err, errNotObject) || errors.Is(err, ErrLongLine) }
+func IsBadLine(err error) bool { return errors.Is(err, errNotObject) || errors.Is(err, errLongLine) }
 
 // Objects reads JSON objects: one to a line, indented over several, or in an array.
 type Objects struct {

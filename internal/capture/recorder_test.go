@@ -11,6 +11,7 @@ import (
 	"edgecep/detect"
 	"edgecep/internal/pipeline"
 	"edgecep/internal/status"
+	"edgecep/internal/testkit"
 )
 
 var noon = detect.Clock{Wall: 1772452800_000001, Listening: 7}
@@ -40,13 +41,6 @@ func recorded(t *testing.T, path string) []Event {
 	return readAll(t, bytes.NewReader(data))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestRecordingGivesBackWhatWasRecorded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rec")
 	r := startRecorder(t, path, 1<<20, 3)
@@ -63,7 +57,7 @@ func TestRecordingGivesBackWhatWasRecorded(t *testing.T) {
 	r.Step(-5)
 	r.Command(noon, mute)
 	r.Clock(detect.Clock{Wall: 0, Listening: 9})
-	must(t, r.Close())
+	testkit.Must(t, r.Close())
 
 	events := recorded(t, path)
 	if head := events[0]; len(events) != 8 || head.Kind != Began || head.Head.Gateway != "gw" || head.Head.Continues || head.Clock != noon {
@@ -86,18 +80,18 @@ func TestHeadGivesTheState(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rec")
 	r := startRecorder(t, path, 1<<20, 2)
 	r.Message(noon, &pipeline.Message{Topic: "next"})
-	must(t, r.Close())
+	testkit.Must(t, r.Close())
 	data, _ := os.ReadFile(path)
 	source, err := NewSource(bytes.NewReader(data))
-	must(t, err)
+	testkit.Must(t, err)
 	var event Event
 	events := source.Events()
-	must(t, events.Next(&event))
+	testkit.Must(t, events.Next(&event))
 	var got []string
 	for key, value := range event.Head.State {
 		got = append(got, fmt.Sprintf("%x=%x", key, value))
 	}
-	must(t, events.Next(&event))
+	testkit.Must(t, events.Next(&event))
 	expect(t, append(got, event.Message.Topic), []string{"6400=ffff", "6931=", "next"})
 }
 
@@ -107,9 +101,9 @@ func TestRestartAddsToATornRecording(t *testing.T) {
 		r := startRecorder(t, path, 1<<20, 3)
 		r.Message(noon, &pipeline.Message{Topic: topic})
 		r.Message(noon, &pipeline.Message{Topic: "torn"})
-		must(t, r.Close())
+		testkit.Must(t, r.Close())
 		info, _ := os.Stat(path)
-		must(t, os.Truncate(path, info.Size()-5))
+		testkit.Must(t, os.Truncate(path, info.Size()-5))
 	}
 	expect(t, messagesOf(recorded(t, path)), []string{"first|", "1 unreadable", "second|", "1 unreadable"})
 }
@@ -125,7 +119,7 @@ func TestRotationBoundsTheFilesAndLosesOnlyTheOldest(t *testing.T) {
 			}
 			r.Message(noon, &pipeline.Message{Topic: "t", Payload: fmt.Sprint(i)})
 		}
-		must(t, r.Close())
+		testkit.Must(t, r.Close())
 		older, newer := recorded(t, path+".1"), recorded(t, path)
 		kept := messagesOf(append(older, newer...))
 		if len(older) < 20 || !older[0].Head.Continues || !newer[0].Head.Continues || kept[0] != fmt.Sprint("t|", total-len(kept)) {
@@ -140,7 +134,7 @@ func TestRotationBoundsTheFilesAndLosesOnlyTheOldest(t *testing.T) {
 
 func TestRecorderLeavesOtherFilesAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "edgecep.toml")
-	must(t, os.WriteFile(path, []byte("[mqtt]"), 0o600))
+	testkit.Must(t, os.WriteFile(path, []byte("[mqtt]"), 0o600))
 	if _, err := NewRecorder(path, 1000); err == nil || !strings.Contains(err.Error(), "not a recording") {
 		t.Errorf("got %v", err)
 	}
@@ -149,8 +143,8 @@ func TestRecorderLeavesOtherFilesAlone(t *testing.T) {
 func TestRecorderResumesAfterAFailure(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rec")
 	r := startRecorder(t, path, 1<<20, 3)
-	must(t, r.Flush())
-	must(t, r.file.Close())
+	testkit.Must(t, r.Flush())
+	testkit.Must(t, r.file.Close())
 	r.Message(noon, &pipeline.Message{Topic: "lost"})
 	if r.Flush() == nil || r.Full() {
 		t.Fatal("the failure must be reported, and not retried at once")
@@ -161,7 +155,7 @@ func TestRecorderResumesAfterAFailure(t *testing.T) {
 	}
 	r.Begin("gw", later, stateOf(3))
 	r.Message(later, &pipeline.Message{Topic: "kept"})
-	must(t, r.Close())
+	testkit.Must(t, r.Close())
 	events := recorded(t, path)
 	expect(t, messagesOf(events), []string{"kept|"})
 	if events[1].Kind != Began || events[1].Head.Continues {

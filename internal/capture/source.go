@@ -20,8 +20,8 @@ const (
 	maxLineBytes = 8 << 20
 )
 
-// ErrLongLine stands for a line that was skipped. Reading may go on.
-var ErrLongLine = errors.New("the line is longer than 8 MiB")
+// errLongLine stands for a line that was skipped. Reading may go on.
+var errLongLine = errors.New("the line is longer than 8 MiB")
 
 // Source is the lines of one input, unpacked and decoded.
 type Source struct {
@@ -150,7 +150,7 @@ func (s *Source) finishLine(part []byte, err error) ([]byte, error) {
 		return nil, err
 	case len(s.long) > maxLineBytes:
 		s.number++
-		return nil, ErrLongLine
+		return nil, errLongLine
 	}
 	return s.long, nil
 }

@@ -3,7 +3,6 @@ package capture
 import (
 	"errors"
 	"io"
-	"math"
 	"strings"
 
 	"edgecep/detect/expr"
@@ -27,7 +26,7 @@ func (r *verboseReader) Next(event *Event) error {
 	event.Message = pipeline.Message{NoArrival: true}
 	space := strings.IndexByte(line, ' ')
 	switch {
-	case err != nil && errors.Is(err, ErrLongLine):
+	case err != nil && errors.Is(err, errLongLine):
 		event.unreadable(err.Error())
 	case err != nil:
 		return err
@@ -75,14 +74,12 @@ func topicEnd(line string) int {
 		}
 		return first
 	}
-	if word := line[last+1:]; word == "(null)" || spellsNumber(word) && !spellsNumber(line[first:last]) {
+	if word := line[last+1:]; word == "(null)" || expr.Text(word).IsNumeric() && !expr.Text(line[first:last]).IsNumeric() {
 		return last
 	}
 	slash := max(first, strings.LastIndexByte(line[:last], '/'))
 	return slash + strings.IndexByte(line[slash:], ' ')
 }
-
-func spellsNumber(text string) bool { return !math.IsNaN(expr.Text(text).Num) }
 
 func opensJSON(payload string) bool {
 	payload = strings.TrimSpace(payload)
@@ -96,7 +93,7 @@ func (r *verboseReader) join(first string) (string, error) {
 		line, err := r.source.Line()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil && !errors.Is(err, ErrLongLine) {
+		} else if err != nil && !errors.Is(err, errLongLine) {
 			return first, err
 		}
 		if line != "" && !strings.ContainsAny(line[:1], " \t\"{}[],") {

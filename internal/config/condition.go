@@ -104,7 +104,7 @@ func (l *loader) checkLevels(t table, key string, condition *expr.Condition) {
 	for _, group := range l.groups {
 		for _, i := range condition.Thresholds() {
 			value := group.thresholds[i]
-			if value.Kind != expr.KindText || isNumeric(value) {
+			if value.Kind != expr.KindText || value.IsNumeric() {
 				continue
 			}
 			numeric := slices.Clone(group.thresholds)

@@ -78,8 +78,8 @@ type HomeAssistant struct {
 // Secret is a password. However it is printed, logged or encoded, its text stays hidden.
 type Secret struct{ reveal func() string }
 
-// NewSecret hides text.
-func NewSecret(text string) Secret { return Secret{func() string { return text }} }
+// newSecret hides text.
+func newSecret(text string) Secret { return Secret{func() string { return text }} }
 
 // Reveal returns the text.
 func (s Secret) Reveal() string {

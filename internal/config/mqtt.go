@@ -74,7 +74,7 @@ func (l *loader) readPassword(t table) {
 			t.errorf("password_env", "password_env names the environment variable %s, which is not set", variable)
 		}
 	}
-	l.config.MQTT.Password = NewSecret(password)
+	l.config.MQTT.Password = newSecret(password)
 }
 
 // readBroker never quotes the address in an error, because it may hold a password.
@@ -117,7 +117,7 @@ func (l *loader) readCredentials(t table, user *url.Userinfo) {
 	l.config.MQTT.Username = user.Username()
 	if password, ok := user.Password(); ok {
 		t.refuse("gives a password, and so does broker; keep one", "password_file", "password_env")
-		l.config.MQTT.Password = NewSecret(password)
+		l.config.MQTT.Password = newSecret(password)
 		if user.Username() == "" {
 			t.errorf("broker", "broker has a password but no user name, and MQTT sends no password without one")
 		}

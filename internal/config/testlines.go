@@ -75,8 +75,8 @@ func parseTestAlert(line int, text string) (TestAlert, error) {
 	}
 	alert.Details, err = parseAssignments(rest)
 	for _, detail := range alert.Details {
-		if !slices.Contains(TestDetails, detail.Name) {
-			return alert, fmt.Errorf("an alert can be checked for %s, not %q", strings.Join(TestDetails, ", "), detail.Name)
+		if !slices.Contains(testDetails, detail.Name) {
+			return alert, fmt.Errorf("an alert can be checked for %s, not %q", strings.Join(testDetails, ", "), detail.Name)
 		}
 	}
 	return alert, err

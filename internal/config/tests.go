@@ -42,12 +42,12 @@ type TestAlert struct {
 	Time      detect.Micros
 	Rule, Key string
 	Kind      detect.Kind
-	// Details holds other things that must agree, each named in TestDetails.
+	// Details holds other things that must agree, each named in testDetails.
 	Details []detect.NamedValue
 }
 
-// TestDetails names what an expected alert may say besides its time, rule, key and kind.
-var TestDetails = []string{"severity", "suppressed", "message", "topic"}
+// testDetails names what an expected alert may say besides its time, rule, key and kind.
+var testDetails = []string{"severity", "suppressed", "message", "topic"}
 
 // Bounds on one test, which keep a slip such as "0s..7d every 1ms" from running for hours.
 const (

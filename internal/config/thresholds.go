@@ -101,15 +101,13 @@ func (l *loader) replacing(name string, value expr.Value) (int, error) {
 	}
 	switch fallback := l.config.Engine.Thresholds[i].Value; {
 	case !value.Known():
-	case fallback.Kind == expr.KindNumber && (value.Kind == expr.KindBool || !isNumeric(value)):
+	case fallback.Kind == expr.KindNumber && (value.Kind == expr.KindBool || !value.IsNumeric()):
 		return 0, fmt.Errorf("%s is a number by default, so it cannot be %q", name, value)
 	case fallback.Kind == expr.KindBool && value.Kind != expr.KindBool:
 		return 0, fmt.Errorf("%s is true or false by default, so it cannot be %q", name, value)
 	}
 	return i, nil
 }
-
-func isNumeric(value expr.Value) bool { return expr.Number(value.Float()).Known() }
 
 func (l *loader) applySet() {
 	for _, setting := range l.options.Set {

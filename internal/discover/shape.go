@@ -3,7 +3,6 @@ package discover
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +28,7 @@ type encodings map[string]*probe
 
 func (e encodings) of(m message) (encoding, bool) {
 	text := strings.TrimSpace(m.payload)
-	if !math.IsNaN(expr.Text(strings.Trim(text, `"`)).Num) {
+	if expr.Text(strings.Trim(text, `"`)).IsNumeric() {
 		return encoding{bare: true}, true
 	}
 	formats := []string{"senml", "cbor", "influx"}

@@ -11,10 +11,10 @@ const maxLength = 64
 
 // Closest returns the candidate that name most likely stands for, or "" if none is close.
 func Closest(name string, candidates []string) string {
-	name = Fold(name)
+	name = fold(name)
 	best, least := "", min(3, max(1, len(name)/3))+1
 	for _, candidate := range candidates {
-		if d := Distance(name, Fold(candidate)); d < least && d < len(name) {
+		if d := Distance(name, fold(candidate)); d < least && d < len(name) {
 			best, least = candidate, d
 		}
 	}
@@ -22,7 +22,7 @@ func Closest(name string, candidates []string) string {
 		return best
 	}
 	for _, candidate := range candidates {
-		if folded := Fold(candidate); strings.HasPrefix(folded, name) || len(folded) > 3 && strings.HasPrefix(name, folded) {
+		if folded := fold(candidate); strings.HasPrefix(folded, name) || len(folded) > 3 && strings.HasPrefix(name, folded) {
 			return candidate
 		}
 	}
@@ -37,8 +37,8 @@ func Hint(name string, candidates []string) string {
 	return ""
 }
 
-// Fold drops the letter case and the separators, in which spellings of one name differ.
-func Fold(name string) string {
+// fold drops the letter case and the separators, in which spellings of one name differ.
+func fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1

@@ -12,6 +12,7 @@ import (
 	"edgecep/internal/capture"
 	"edgecep/internal/pipeline"
 	"edgecep/internal/status"
+	"edgecep/internal/testkit"
 )
 
 const siteRules = overheat + `
@@ -50,7 +51,7 @@ func (s *site) boot(saved pipeline.Records) {
 	s.pipeline = pipeline.New(parse(s.t, siteRules), "gw", saved)
 	var err error
 	s.recorder, err = capture.NewRecorder(s.path, s.maxBytes)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	s.recorder.Begin("gw", s.pipeline.Clock(), s.pipeline.Snapshot())
 }
 
@@ -126,7 +127,7 @@ func (s *site) crash() {
 	m := s.message()
 	s.hear(m)
 	s.take()
-	must(s.t, s.recorder.Close())
+	testkit.Must(s.t, s.recorder.Close())
 	s.boot(func(yield func(key, value []byte) bool) {
 		for i := 0; i < len(saved) && yield(saved[i][0], saved[i][1]); i++ {
 		}
@@ -146,7 +147,7 @@ func simulate(t *testing.T, seed uint64, maxBytes int64) *site {
 	s.recorder.Clock(s.clock)
 	s.pipeline.Finish(false)
 	s.take()
-	must(t, s.recorder.Close())
+	testkit.Must(t, s.recorder.Close())
 	return s
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/internal/config"
+	"edgecep/internal/testkit"
 	"edgecep/persist"
 )
 
@@ -41,21 +42,14 @@ within = "5m"
 func parse(t testing.TB, text string) *config.Config {
 	t.Helper()
 	cfg, err := config.Parse("edgecep.toml", []byte(text), config.Options{})
-	must(t, err)
+	testkit.Must(t, err)
 	return cfg
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -81,7 +75,7 @@ func replayed(t *testing.T, rules, stdin string, options Options) (r result) {
 			ID, Rule, Key, Kind string
 			Time                time.Time
 		}
-		must(t, json.Unmarshal(line, &alert))
+		testkit.Must(t, json.Unmarshal(line, &alert))
 		r.alerts = append(r.alerts, fmt.Sprint(alert.Rule, " ", alert.Key, " ", alert.Kind, " ", alert.Time.Unix()-start))
 		r.ids = append(r.ids, alert.ID)
 	}
@@ -237,20 +231,20 @@ func TestPage(t *testing.T) {
 func savedRecords(t *testing.T, path string) map[string]string {
 	t.Helper()
 	store, err := persist.Open(path, persist.Options{ReadOnly: true})
-	must(t, err)
+	testkit.Must(t, err)
 	records := map[string]string{}
 	for key, value := range store.Records() {
 		records[string(key)] = string(value)
 	}
-	must(t, store.Close())
+	testkit.Must(t, store.Close())
 	return records
 }
 
 func TestStateKeepsAnAgentsRecords(t *testing.T) {
 	path, agents := filepath.Join(t.TempDir(), "db"), map[string]string{"ai": "client", "g": "site-4", "q\x01": "an alert", "z": ""}
 	store, err := persist.Open(path, persist.Options{})
-	must(t, err)
-	must(t, store.Commit(func(yield func(key, value []byte) bool) {
+	testkit.Must(t, err)
+	testkit.Must(t, store.Commit(func(yield func(key, value []byte) bool) {
 		for key, value := range agents {
 			yield([]byte(key), []byte(value))
 		}
@@ -258,7 +252,7 @@ func TestStateKeepsAnAgentsRecords(t *testing.T) {
 	if r := replayed(t, overheat, hot("a", 0), Options{State: path}); !errors.Is(r.err, persist.ErrLocked) {
 		t.Errorf("a file in use gave %v", r.err)
 	}
-	must(t, store.Close())
+	testkit.Must(t, store.Close())
 
 	replayed(t, overheat, hot("a", 0, 10), Options{State: path}).expect(t)
 	before := savedRecords(t, path)
@@ -286,9 +280,9 @@ func TestAlertsComeOutWhileAPipeWaits(t *testing.T) {
 	options, done := Options{Config: parse(t, overheat), Inputs: []string{"-"}, Stdin: stdin, Stdout: stdout, Stderr: &stderr}, make(chan error)
 	go func() { done <- Run(ctx, options) }()
 	_, err := io.WriteString(feed, hot("a", 0, 10, 20, 30))
-	must(t, err)
+	testkit.Must(t, err)
 	line, err := bufio.NewReader(alerts).ReadString('\n')
-	must(t, err)
+	testkit.Must(t, err)
 	interrupt()
 	if err := <-done; !errors.Is(err, errInterrupted) || !strings.Contains(line, `"overheat"`) || !strings.Contains(stderr.String(), "Replayed 4 messages") {
 		t.Errorf("got %s, then %v and %s", line, err, &stderr)
@@ -300,7 +294,7 @@ func TestTerminalTableKeepsDevicesTextHarmless(t *testing.T) {
 	p := newPrinter(&out, io.Discard, &progress{})
 	p.asTable = true
 	p.alert(&detect.Alert{Rule: "hot", Key: "a\x1b[2J", Kind: detect.KindAlert, Time: start * detect.Second, Message: "x\ny", Assumed: true})
-	must(t, p.flush())
+	testkit.Must(t, p.flush())
 	want := `TIME RULE KEY KIND MESSAGE 2026-03-02T09:00:00Z hot a\x1b[2J alert x\ny (assumed)`
 	if got := strings.Join(strings.Fields(out.String()), " "); got != want {
 		t.Errorf("got %s", got)

@@ -2,7 +2,6 @@ package ruletest
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func (r *run) checkField(line int, name string, absent []string) {
 func (r *run) checkValue(line int, field detect.NamedValue) {
 	schema := r.cfg.Engine.Schema
 	slot, isRead := schema.Lookup(field.Name)
-	if isRead && schema.OnlyNumber(slot) && math.IsNaN(field.Value.Float()) && strings.ContainsAny(field.Value.Text, "0123456789") {
+	if isRead && schema.OnlyNumber(slot) && !field.Value.IsNumeric() && strings.ContainsAny(field.Value.Text, "0123456789") {
 		r.mistake(line, "the rules need a number in %s, not %q", field.Name, field.Value.Text)
 	}
 }
