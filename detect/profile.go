@@ -55,7 +55,7 @@ func (c *Config) profile(input int, device string) *profile {
 }
 
 func (o *Override) matches(device string) bool {
-	return slices.ContainsFunc(o.Devices, func(pattern string) bool { return MatchPattern(pattern, device) })
+	return MatchAny(o.Devices, device)
 }
 
 func (o *Override) apply(p *profile, defaults []Threshold) {
@@ -70,6 +70,11 @@ func (o *Override) apply(p *profile, defaults []Threshold) {
 	if o.Idle != nil {
 		p.Idle = *o.Idle
 	}
+}
+
+// MatchAny reports whether text fits one of the patterns.
+func MatchAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return MatchPattern(pattern, text) })
 }
 
 // MatchPattern reports whether text fits a pattern in which * is any text, slashes included, and ? one character.

@@ -157,15 +157,11 @@ func (d *Decoder) Decode(topic, payload string, arrival detect.Micros, out *dete
 
 func (d *Decoder) ignoresTopic(p *plan) bool {
 	for _, ignore := range p.ignores {
-		if matchesAny(ignore.patterns, d.router.text(ignore.level)) {
+		if detect.MatchAny(ignore.patterns, d.router.text(ignore.level)) {
 			return true
 		}
 	}
 	return false
-}
-
-func matchesAny(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return detect.MatchPattern(pattern, text) })
 }
 
 func (d *Decoder) decode(payload string) {

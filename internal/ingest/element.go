@@ -154,7 +154,7 @@ func (d *Decoder) deviceOf() (string, bool) {
 		d.lose(NoticeBadElement, func() string { return "no device is named at " + cmp.Or(strings.Join(p.Device, ", "), "{device}") })
 		return "", false
 	}
-	if p.Ignore != nil && len(device) <= maxNameBytes && matchesAny(p.Ignore[deviceName], device) {
+	if p.Ignore != nil && len(device) <= maxNameBytes && detect.MatchAny(p.Ignore[deviceName], device) {
 		d.outcome.Reason = "the input ignores the device"
 		return "", false
 	}

@@ -78,7 +78,7 @@ func (d *Decoder) addProbes(of detect.Reading, probes []hit) {
 	for i, h := range probes {
 		if i == 0 || h.key != probes[i-1].key {
 			r = nil
-			if device := of.Device + "/" + h.key; !matchesAny(d.plan.Ignore[deviceName], device) {
+			if device := of.Device + "/" + h.key; !detect.MatchAny(d.plan.Ignore[deviceName], device) {
 				r = d.newReading(device, of.Hash)
 			}
 			if r != nil {
