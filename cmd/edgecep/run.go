@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
@@ -65,16 +64,6 @@ func runAgent(ctx context.Context, path string, options agent.Options, stderr io
 	}
 	options.Logger, options.Level = newAgentLogger(stderr, options.Config.Log)
 	return agent.Run(ctx, options)
-}
-
-func newAgentLogger(w io.Writer, settings config.Log) (*slog.Logger, *slog.LevelVar) {
-	level := new(slog.LevelVar)
-	level.Set(settings.Level)
-	options := &slog.HandlerOptions{Level: level}
-	if settings.JSON {
-		return slog.New(slog.NewJSONHandler(w, options)), level
-	}
-	return slog.New(slog.NewTextHandler(w, options)), level
 }
 
 // hangups yields after each SIGHUP, until ctx ends.
