@@ -1,4 +1,4 @@
-//go:build e2e && mount && linux
+//go:build e2e && linux
 
 package test
 
