@@ -84,7 +84,7 @@ func explainLogin(token *paho.ConnectToken, cause error) error {
 		return fmt.Errorf("the broker refused the login (%w); check the username, password and client certificate", token.Error())
 	case packets.ErrNetworkError:
 		if errors.Is(cause, ErrClosedByBroker) {
-			return fmt.Errorf("%w before the login; it may want TLS or a client certificate", cause)
+			return fmt.Errorf("%w before the login; it may want TLS or a client certificate, or not allow retained messages at QoS 1", cause)
 		}
 		return fmt.Errorf("logging in: %w", cause)
 	}

@@ -60,6 +60,12 @@ func TestAClockThatMakesTheCertificateLookInvalidIsBlamed(t *testing.T) {
 	s.agent.WaitLog("the clock is probably wrong")
 }
 
+func TestABrokerThatRetainsNothingIsExplained(t *testing.T) {
+	s := siteWith(t, "", "retain_available false")
+	s.agent.Start()
+	s.waitProblem("not allow retained messages")
+}
+
 func TestAPasswordWorksAndIsNeverShown(t *testing.T) {
 	const right, wrong = "correct-horse", "battery-staple"
 	passwords := filepath.Join(t.TempDir(), "passwords")
