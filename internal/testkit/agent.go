@@ -127,10 +127,9 @@ func (a *Agent) WaitLog(text string) {
 // Status is the part of `status --json` and of the status topic that tests look at, as a user's program would read it.
 type Status struct {
 	Online, Running bool
-	ClientID        string `json:"client_id"`
 	Connection      struct {
-		Problem             string
-		Received, Published int
+		Problem  string
+		Received int
 	}
 	State struct {
 		Problem string
@@ -138,13 +137,9 @@ type Status struct {
 	}
 	Queued, Streams, Waiting int
 	Counters                 struct{ Readings, Alerts int }
-	Rules                    []struct {
-		PartialMatches int `json:"partial_matches"`
-		Raised         int
-	}
-	Notices []struct {
-		Kind, Latest string
-		Count        int
+	Notices                  []struct {
+		Kind  string
+		Count int
 	}
 }
 

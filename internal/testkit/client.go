@@ -23,10 +23,9 @@ type Message struct {
 
 // Alert is a published alert, as a user's program would read it.
 type Alert struct {
-	ID, Gateway, Rule, Key, Kind, Severity, Time, Message, Resolves string
-	Approximate                                                     bool
-	Values                                                          map[string]float64
-	Steps                                                           map[string][]struct {
+	ID, Gateway, Rule, Key, Kind, Time, Resolves string
+	Values                                       map[string]float64
+	Steps                                        map[string][]struct {
 		Device, Time string
 		Fields       map[string]json.RawMessage
 	}
