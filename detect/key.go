@@ -234,13 +234,23 @@ func (e *Engine) recall(k *key, slots []expr.Slot, known *memory) *nfa.Input {
 	return in
 }
 
+// clearing returns the condition that ends an alarm, if there is one, and the value at which it does.
+func (r *rule) clearing() (*expr.Condition, expr.Truth) {
+	if r.Clear == nil && r.For != nil {
+		return r.For.When, expr.False
+	}
+	return r.Clear, expr.True
+}
+
+func (r *rule) clearedBy(in *nfa.Input) bool {
+	condition, wanted := r.clearing()
+	return condition == nil || r.clearSight.Sees(in.Own) && condition.Eval(in.Env) == wanted
+}
+
 func (e *Engine) clearOnReading(k *key, in *nfa.Input) bool {
 	r := k.rule
-	condition, wanted := r.Clear, expr.True
-	if condition == nil && r.For != nil {
-		condition, wanted = r.For.When, expr.False
-	}
-	if condition != nil && (!r.clearSight.Sees(in.Own) || condition.Eval(in.Env) != wanted) {
+	if !r.clearedBy(in) {
+		condition, _ := r.clearing()
 		e.trace(r, k.name, in.Env.Time, ActionIgnored, func() string { return "the alarm stays raised: " + verdict(condition, in.Env) })
 		return false
 	}

@@ -37,6 +37,8 @@ type stream struct {
 	// reading a look into two heaps.
 	timerAt, wakeAt Micros
 	timer           place
+	// stirring counts the waiting readings up to the last that is likely to change a match.
+	stirring int32
 	saveState
 	// ownClock is set once the device has sent a believable time; until then it goes by the gateway's clock.
 	ownClock bool
@@ -152,6 +154,9 @@ func (e *Engine) admit(s *stream, r *reading) {
 	e.enqueue(s, r)
 	e.release(s, upTo)
 	e.wakeWaiters(s)
+	if s.queue.count > 0 && r.time > upTo {
+		e.foresee(s, r)
+	}
 }
 
 // measureClock compares a stream's newest reading with the gateway's clock.
@@ -201,6 +206,7 @@ func (e *Engine) release(s *stream, upTo Micros) {
 		first.unpack(s, &e.texts, r)
 		s.queue.dropFirst()
 		e.waiting--
+		s.stirring = max(s.stirring-1, 0)
 		e.rememberReleased(s, r)
 		if !s.shared {
 			e.deliver(s, r)

@@ -107,7 +107,7 @@ func (s *saving) holdEnds() detect.Micros {
 	case detect.Clean:
 		return detect.Never
 	case detect.Waiting:
-		// The default wait ends at this same moment, and most readings then turn out to need no saving.
+		// These readings seem to change nothing, and the default wait ends at this same moment, which spares the write.
 		return s.arrivals[0].uptime + holdLimit
 	default:
 		return s.arrivals[0].uptime + holdLimit - commitAllowance

@@ -39,16 +39,18 @@ func TestAPartialMatchIsOnDiskWithinASecondAndNotAcknowledgedBefore(t *testing.T
 	s.expectAlerts("alert a")
 }
 
-func TestAWaitingReadingIsOnDiskWithinFiveSeconds(t *testing.T) {
-	s := startSite(t, "[time]\nout_of_order = \"1m\"\nidle = \"5m\"\n"+timedInput+hotRule)
+func TestAnOrdinaryReadingIsSavedIfItStillWaitsAfterFiveSeconds(t *testing.T) {
+	s := startSite(t, "[time]\nout_of_order = \"1m\"\nidle = \"5m\"\n"+timedInput+swingRule)
 	s.learnWindow()
-	s.read("idle", 90)
+	s.read("idle", -5)
 	if s.pass(4 * second); len(s.history) > 0 {
 		t.Fatalf("got %q while the reading could still wait", s.history)
 	}
 	s.pass(second)
 	s.broker.loseSession() // The power cut takes the broker too.
 	s.start()
+	s.broker.accept("sensors/idle", fmt.Sprintf(`{"ts":%d,"t":90}`, (s.time.wall-10*second)/ms))
+	s.pump()
 	s.pass(2 * minute)
 	s.expectAlerts("alert idle")
 }
