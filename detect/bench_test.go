@@ -21,7 +21,7 @@ type feeder struct {
 
 func newFeeder(t testing.TB, rules string, devices int, hotShare float64) *feeder {
 	cfg := parse(t, rules)
-	f := &feeder{engine: detect.New(cfg.Engine, "gw"), rng: rand.New(rand.NewPCG(1, 2)), hotShare: hotShare}
+	f := &feeder{engine: detect.Restore(cfg.Engine, "gw", nil), rng: rand.New(rand.NewPCG(1, 2)), hotShare: hotShare}
 	for i := range devices {
 		f.devices, f.topics = append(f.devices, fmt.Sprint("d", i)), append(f.topics, fmt.Sprint("timed/d", i))
 	}

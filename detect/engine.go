@@ -48,11 +48,6 @@ type Engine struct {
 	incoming, released, merged reading
 }
 
-// New returns an Engine with no history. The gateway's name goes into every alert and its id.
-func New(config *Config, gateway string) *Engine {
-	return Restore(config, gateway, nil)
-}
-
 // Observe sets who watches the Engine's decisions.
 func (e *Engine) Observe(observer Observer) { e.observer = observer }
 

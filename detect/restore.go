@@ -11,7 +11,7 @@ import (
 )
 
 // Restore returns an Engine that goes on from saved records, which may be nil and may come from another configuration.
-// A record that cannot be read is left out, with a notice.
+// The gateway's name goes into every alert and its id. A record that cannot be read is left out, with a notice.
 func Restore(config *Config, gateway string, saved Records) *Engine {
 	e := &Engine{
 		config: config, gateway: gateway, rules: newRuleTable(config), rows: newRows(config),
