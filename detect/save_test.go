@@ -83,7 +83,7 @@ func TestChangesAddUpToTheSnapshot(t *testing.T) {
 			alarmed[alarm.Alert.Key] = true
 		}
 	}
-	for stream := range s.StreamsAt(0) {
+	for stream := range s.Streams() {
 		if !alarmed[stream.Device] {
 			t.Errorf("after ten quiet days, %s is remembered though no raised alarm waits on it", stream.Topic)
 		}

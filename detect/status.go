@@ -82,8 +82,10 @@ func (e *Engine) Summary() Summary {
 	return summary
 }
 
-// StreamsAt lists the streams in no order, as of a listening time that the Engine may not have reached. It fires no
-// timer, and the Engine may be called between one and the next.
+// Streams lists the streams in no order. The Engine may be called between one and the next.
+func (e *Engine) Streams() iter.Seq[StreamStatus] { return e.StreamsAt(0) }
+
+// StreamsAt is like Streams, as of a listening time that the Engine may not have reached. It fires no timer.
 func (e *Engine) StreamsAt(listening Micros) iter.Seq[StreamStatus] {
 	return func(yield func(StreamStatus) bool) {
 		for s := range e.streams.all() {
