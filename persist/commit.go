@@ -138,6 +138,7 @@ func (s *Store) note(err error) error {
 
 func (s *Store) count(began time.Time, err error) error {
 	if err == nil {
+		s.removeMark()
 		s.stats.Commits++
 		s.stats.FileBytes, s.stats.LastCommit = s.journal.fileBytes, time.Since(began)
 	}

@@ -72,6 +72,7 @@ type Store struct {
 	// keep means that file must be set aside before it is replaced, and foreign that it may be somebody else's.
 	keep, foreign bool
 	failure       error
+	unsavedSince  time.Time
 	stats         Stats
 }
 
@@ -88,6 +89,7 @@ func open(path string, options Options, d disk) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(s.describe(err), s.Close())
 	}
+	s.findMark()
 	if s.file != nil && s.contents.cause != "" {
 		s.assessDamage()
 	}

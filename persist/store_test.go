@@ -268,3 +268,21 @@ func TestACheckpointDoesNotHideDamage(t *testing.T) {
 		t.Errorf("compacting a damaged file gave %v", err)
 	}
 }
+
+func TestTheMarkOfUnsavedStateLastsUntilAWrite(t *testing.T) {
+	path := newPath(t)
+	s := mustOpen(t, path)
+	s.MarkUnsaved()
+	since := s.UnsavedSince()
+	must(t, s.Close())
+
+	s = mustOpen(t, path)
+	if s.MarkUnsaved(); since.IsZero() || !s.UnsavedSince().Equal(since) {
+		t.Fatalf("marked at %v, and found %v", since, s.UnsavedSince())
+	}
+	must(t, s.Replace(state{"dk": "v"}.records()))
+	must(t, s.Close())
+	if since := mustOpen(t, path).UnsavedSince(); !since.IsZero() {
+		t.Errorf("still marked at %v", since)
+	}
+}

@@ -35,7 +35,8 @@ type Options struct {
 	Version string
 }
 
-// Run runs the agent until ctx ends. It fails only at the start: later troubles are reported and outlived.
+// Run runs the agent until ctx ends. It fails only at the start, or if it ends unable to save: troubles in between are
+// reported and outlived.
 func Run(ctx context.Context, options Options) error {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.Level = cmp.Or(options.Level, new(slog.LevelVar))
@@ -54,8 +55,7 @@ func Run(ctx context.Context, options Options) error {
 	if cfg.HTTP.Listen != "" {
 		defer web.Start(cfg.HTTP.Listen, l.desk, options.Logger)()
 	}
-	l.run(ctx)
-	return store.Close()
+	return errors.Join(l.run(ctx), store.Close())
 }
 
 // Broker returns the broker that a configuration names.

@@ -33,10 +33,10 @@ type connection struct {
 }
 
 func (l *loop) connect() {
-	l.commandTopic = l.ownTopic("commands")
+	l.commandTopic, l.following = l.ownTopic("commands"), l.wantedFilters()
 	l.session = l.openSession(mqtt.Options{
 		Broker: Broker(l.config), ClientID: l.clientID, Keepalive: l.config.MQTT.Keepalive,
-		MaxPayload: l.config.Ingest.MaxPayload, Will: l.will(), Filters: l.wantedFilters(), Held: l.filters,
+		MaxPayload: l.config.Ingest.MaxPayload, Will: l.will(), Filters: l.following, Held: l.filters,
 	})
 }
 
@@ -44,10 +44,14 @@ func (l *loop) wantedFilters() []string {
 	filters := slices.Clone(l.pipeline.Filters())
 	commands := l.ownTopic("commands")
 	// With two filters for one topic, some brokers would send each command twice.
-	if l.config.MQTT.Commands && !slices.ContainsFunc(filters, func(f string) bool { return ingest.MatchFilter(f, commands) }) {
+	if l.config.MQTT.Commands && !matchesAny(filters, commands) {
 		filters = append(filters, commands)
 	}
 	return filters
+}
+
+func matchesAny(filters []string, topic string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return ingest.MatchFilter(filter, topic) })
 }
 
 func (l *loop) takeEvents() {
@@ -130,8 +134,8 @@ func (l *loop) connected(link mqtt.Link, resumed bool) {
 	}
 	if !resumed {
 		if c.hadSession {
-			l.notify(noticeSessionLost, "the broker has lost our session, and with it any messages that it held for us; "+
-				"for Mosquitto, set persistence true")
+			l.notify(noticeSessionLost, "the broker has no session for us, so any messages that it held are lost; "+
+				"unless the broker or the client id is new, set persistence true in Mosquitto")
 		}
 		if l.ring.count > 0 {
 			l.ring.reset()

@@ -194,6 +194,7 @@ type fakeDisk struct {
 	broken error
 	behind bool
 	damage *persist.Damage
+	marked time.Time
 }
 
 func (d *fakeDisk) Records() records { return d.matching("") }
@@ -214,6 +215,9 @@ func (d *fakeDisk) Damage() *persist.Damage { return d.damage }
 func (d *fakeDisk) WantsReplace() bool      { return d.behind }
 func (d *fakeDisk) Stats() persist.Stats    { return persist.Stats{Commits: int64(d.commits)} }
 
+func (d *fakeDisk) MarkUnsaved()            { d.marked = time.UnixMicro(d.site.time.wall) }
+func (d *fakeDisk) UnsavedSince() time.Time { return d.marked }
+
 func (d *fakeDisk) Commit(changes ...records) error { return d.write(d.saved, changes) }
 
 func (d *fakeDisk) Replace(all ...records) error { return d.write(map[string]string{}, all) }
@@ -229,7 +233,7 @@ func (d *fakeDisk) write(into map[string]string, all []records) error {
 			}
 		}
 	}
-	d.saved = into
+	d.saved, d.marked = into, time.Time{}
 	d.commits++
 	d.site.elapse(d.delay)
 	d.site.history = append(d.site.history, "commit")

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -46,6 +47,8 @@ type loop struct {
 	recording   recording
 
 	commandTopic string
+	// following is the filters that the session was last given.
+	following []string
 	// delivery is reused, so that a message costs no allocation.
 	delivery pipeline.Message
 }
@@ -79,7 +82,7 @@ func startLoop(options Options, saved store, systemTime func() instant, openSess
 	return l, nil
 }
 
-func (l *loop) run(ctx context.Context) {
+func (l *loop) run(ctx context.Context) error {
 	supervisor := newSupervisor()
 	supervisor.tell("READY=1")
 	var alarm alarmClock
@@ -100,8 +103,7 @@ func (l *loop) run(ctx context.Context) {
 			supervisor.tell("WATCHDOG=1")
 		case <-ctx.Done():
 			supervisor.tell("STOPPING=1")
-			l.stop()
-			return
+			return l.stop()
 		}
 	}
 }
@@ -166,11 +168,16 @@ func (l *loop) advance(to detect.Clock, edge bool) {
 
 func (l *loop) nextTimer() detect.Micros { return l.pipeline.NextTimer() }
 
-func (l *loop) stop() {
+// stop fails if the state could not be saved.
+func (l *loop) stop() error {
 	l.desk.close()
 	l.leaveBroker()
 	l.closeRecording()
 	l.log.Info("stopped", "queued", l.outbox.Len())
+	if s := &l.saving; s.failure != nil {
+		return fmt.Errorf("%s: %w", lostSince(time.UnixMicro(l.clock.wall(s.failedAt))), s.failure)
+	}
+	return nil
 }
 
 // leaveBroker sends what it can in a short while, saves, and ends the session with the status saying offline.

@@ -19,6 +19,8 @@ const (
 	noticeTopicReplaced  detect.NoticeKind = "topic_replaced"
 	noticeUndeliverable  detect.NoticeKind = "undeliverable"
 	noticeStateDamaged   detect.NoticeKind = "state_damaged"
+	noticeStateLost      detect.NoticeKind = "state_lost"
+	noticeNoInput        detect.NoticeKind = "no_input"
 	noticeNotSaving      detect.NoticeKind = "state_not_saved"
 	noticeSavingAgain    detect.NoticeKind = "state_saved_again"
 	noticeReloadFailed   detect.NoticeKind = "reload_failed"

@@ -42,6 +42,10 @@ func (l *loop) deliver(m *mqtt.Message) {
 	if outcome.Status != ingest.Ignored { // Our own status, heard again, must not call for another.
 		l.report.changed(l.now)
 	}
+	// One filter that covers two inputs also brings topics that nobody ever asked for. Those are no loss.
+	if outcome.Status == ingest.NoInput && !matchesAny(l.following, m.Topic) {
+		l.notify(noticeNoInput, "a message on %.200q was dropped: it came for an input that has since been edited or removed", m.Topic)
+	}
 	if l.log.Enabled(context.Background(), slog.LevelDebug) {
 		l.log.Debug("message", "topic", m.Topic, "bytes", max(len(m.Payload), m.Oversize), "retained", m.Retained,
 			"backlog", message.Backlog, "problem", outcome.Reason)

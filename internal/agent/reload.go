@@ -39,7 +39,8 @@ func (l *loop) reload() {
 	if reconnect {
 		l.connect()
 	} else {
-		l.session.Follow(l.wantedFilters())
+		l.following = l.wantedFilters()
+		l.session.Follow(l.following)
 	}
 	l.log.Info("reloaded", "digest", next.Digest, "rules", len(next.Engine.Rules))
 	l.logWarnings()

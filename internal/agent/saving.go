@@ -35,8 +35,9 @@ type saving struct {
 	// alertsFrom is the earliest commit for new alerts, and sentFrom the earliest just for striking out sent ones.
 	alertsFrom, sentFrom detect.Micros
 	savedListening       detect.Micros
-	// failure is why the last commit failed.
+	// failure is why the last commit failed, and failedAt the uptime at which commits began to.
 	failure        error
+	failedAt       detect.Micros
 	retryAt, retry detect.Micros
 }
 
@@ -151,6 +152,10 @@ func (l *loop) commit() {
 		s.sentFrom = l.now + urgentLimit
 	}
 	err := l.save()
+	if err != nil && s.failure == nil {
+		s.failedAt = l.now
+		l.store.MarkUnsaved()
+	}
 	l.acknowledgeBefore(detect.Never)
 	l.now = l.systemTime().uptime
 	s.level, s.arrivals, s.urgentSince = detect.Clean, s.arrivals[:0], detect.Never

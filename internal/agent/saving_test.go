@@ -196,6 +196,23 @@ func TestAFullDiskStopsOnlySaving(t *testing.T) {
 	}
 }
 
+func TestEndingOnAFullDiskIsReportedThenAndAtTheNextStart(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.pass(minute)
+	s.disk.broken = errors.New("no space left")
+	s.read("a", 90)
+	s.pass(minute)
+	if err := s.stop(); !errors.Is(err, s.disk.broken) || !strings.Contains(err.Error(), "since 2027-01-04T10:01:00Z are lost") {
+		t.Errorf("stopping gave %v", err)
+	}
+	s.disk.broken = nil
+	for range 2 {
+		if s.start(); s.noticed(noticeStateLost) != 1 {
+			t.Errorf("got %d notices of the loss", s.noticed(noticeStateLost))
+		}
+	}
+}
+
 func TestTheClientIDIsSavedBeforeUseAndNamesTheGateway(t *testing.T) {
 	s := newSite(t, untimedInput+hotRule)
 	s.broker.down = true

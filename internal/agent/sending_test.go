@@ -174,12 +174,28 @@ func TestFiltersOfAnEarlierRunAreHandedOverForRemoval(t *testing.T) {
 	}
 }
 
+func TestMessagesHeldForARemovedInputAreCounted(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.text = "[[input]]\ntopic = 'p/{device}/a'\n[[input]]\ntopic = 'p/b/{device}'\n" + hotRule
+	s.broker.accept("sensors/a", `{"t":90}`)
+	s.turn(s.reload)
+	s.broker.accept("p/neither/input", `{"t":90}`)
+	s.pump()
+	s.pass(minute)
+	s.broker.accept("sensors/a", `{"t":90}`)
+	if s.start(); s.noticed(noticeNoInput) != 2 {
+		t.Errorf("counted %d of 2", s.noticed(noticeNoInput))
+	}
+}
+
 func TestStoppingSavesAcknowledgesAndSaysOffline(t *testing.T) {
 	s := startSite(t, untimedInput+threeHotRule)
 	s.read("a", 90)
 	s.pass(second)
 	s.read("a", 91)
-	s.stop()
+	if err := s.stop(); err != nil {
+		t.Fatal(err)
+	}
 	if status := s.status(); status.Online || status.Running || len(s.broker.inFlight) > 0 {
 		t.Fatalf("got %+v with %d unacknowledged", status.Agent, len(s.broker.inFlight))
 	}

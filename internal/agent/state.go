@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"edgecep/detect"
 	"edgecep/internal/config"
@@ -31,6 +32,8 @@ type store interface {
 	Records() records
 	RecordsOf(first byte) records
 	Damage() *persist.Damage
+	MarkUnsaved()
+	UnsavedSince() time.Time
 	WantsReplace() bool
 	Commit(changes ...records) error
 	Replace(all ...records) error
@@ -64,7 +67,8 @@ type state struct {
 func loadState(cfg *config.Config, saved store, version string) *state {
 	s := &state{config: cfg, version: version, store: saved, rewrite: true}
 	unreadable := s.restoreOwn()
-	if cfg.MQTT.ClientID == "" && s.madeID == "" {
+	newID := cfg.MQTT.ClientID == "" && s.madeID == ""
+	if newID {
 		s.madeID = mqtt.NewClientID("edgecep-")
 	}
 	s.clientID = cmp.Or(cfg.MQTT.ClientID, s.madeID)
@@ -73,8 +77,15 @@ func loadState(cfg *config.Config, saved store, version string) *state {
 	s.pipeline = pipeline.New(cfg, s.gateway, saved.Records())
 
 	if damage := saved.Damage(); damage != nil {
-		s.notify(noticeStateDamaged, "%s", damage)
+		text := damage.String()
+		if newID {
+			text += "; the client id is new, so any messages that the broker holds for the old one are lost"
+		}
+		s.notify(noticeStateDamaged, "%s", text)
 		s.pipeline.Reseed(rand.Uint64())
+	}
+	if since := saved.UnsavedSince(); !since.IsZero() {
+		s.notify(noticeStateLost, "the agent ended while it could not save its state: %s", lostSince(since))
 	}
 	if unreadable += s.outbox.Unreadable(); unreadable > 0 {
 		s.pipeline.Notify(detect.NoticeStateRecord, unreadable, func() string {
@@ -82,6 +93,11 @@ func loadState(cfg *config.Config, saved store, version string) *state {
 		})
 	}
 	return s
+}
+
+func lostSince(since time.Time) string {
+	return "the readings, commands and unsent alerts since " + since.UTC().Format(time.RFC3339) +
+		" are lost, and alarms go back to what they were then"
 }
 
 func (s *state) restoreOwn() (unreadable int) {
