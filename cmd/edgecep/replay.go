@@ -118,8 +118,8 @@ func (t *tableFlags) parse(zone *time.Location) (flags table.Flags, err error) {
 		flags.Fields[name] = column
 	}
 	if t.zone != "" {
-		if flags.Zone = (ingest.Input{Timezone: t.zone}).Zone(); flags.Zone == nil {
-			return flags, fmt.Errorf("--timezone %s: give a name such as Europe/Berlin, or an offset such as +01:00", t.zone)
+		if flags.Zone, err = ingest.LoadZone(t.zone); err != nil {
+			return flags, fmt.Errorf("--%w", err)
 		}
 	}
 	if t.step != "" {

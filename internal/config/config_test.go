@@ -319,3 +319,14 @@ func BenchmarkParse(b *testing.B) {
 		})
 	}
 }
+
+func TestZonesAreWrittenAlikeEverywhere(t *testing.T) {
+	for _, table := range []string{"[time]", "[[input]]\ntopic = \"a\""} {
+		for zone, valid := range map[string]bool{"Europe/Berlin": true, "+05:30": true, "UTC": true, "Local": false, "Berlin": false} {
+			_, err := Parse("a.toml", []byte(table+"\ntimezone = \""+zone+"\"\n"), Options{})
+			if (err == nil) != valid {
+				t.Errorf("%s in %s: %v", zone, table, err)
+			}
+		}
+	}
+}

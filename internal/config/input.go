@@ -156,7 +156,7 @@ func readMember(t table, key string, member any) {
 
 func readInputText(t table, key string) string {
 	switch key {
-	case "out_of_order", "dedupe":
+	case "out_of_order", "dedupe", "echo":
 		return expr.FormatDuration(t.duration(key, 0))
 	case "idle":
 		return expr.FormatDuration(t.period(key, detect.Minute))

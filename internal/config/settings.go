@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"edgecep/detect"
 	"edgecep/internal/ingest"
@@ -69,15 +68,11 @@ func (l *loader) readTime(t table) {
 	engine := l.config.Engine
 	engine.Timing = readTiming(t, detect.Timing{OutOfOrder: 5 * detect.Second, Idle: detect.Minute})
 	engine.MaxJump = t.period("max_jump", detect.Hour)
-	engine.Zone = time.UTC
 	l.hasZone = t.has("timezone")
-	if name := t.text("timezone"); name != "" {
-		// "Local" would make a replay on a laptop differ from the gateway.
-		if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
-			engine.Zone = zone
-		} else {
-			t.errorf("timezone", `timezone %q is unknown; write a name such as "Europe/Berlin" or "UTC"`, name)
-		}
+	if zone, err := ingest.LoadZone(t.text("timezone")); err == nil {
+		engine.Zone = zone
+	} else {
+		t.errorf("timezone", "%v", err)
 	}
 }
 

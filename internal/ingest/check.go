@@ -18,8 +18,8 @@ func (in Input) check() []Problem {
 	if _, ok := formats[in.Format]; !ok {
 		found.add("format", "unknown format %q; the formats are %s", in.Format, strings.Join(sortedKeys(formats), ", "))
 	}
-	if _, err := loadZone(in.Timezone); err != nil {
-		found.add("timezone", `unknown time zone %q; write a name such as "Europe/Berlin", or an offset such as "+01:00"`, in.Timezone)
+	if _, err := LoadZone(in.Timezone); err != nil && in.Timezone != unknownZone {
+		found.add("timezone", "%v", err)
 	}
 	in.checkTopics(&found)
 	in.checkPaths(&found)

@@ -93,6 +93,7 @@ type Decoder struct {
 	router     router
 	cellChecks [][]*conversion
 	births     births
+	echoes     echoes
 	cbor       cbor.DecMode
 	finder
 
@@ -123,6 +124,7 @@ func New(inputs []Input, schema *expr.Schema, options Options) *Decoder {
 	for i, in := range inputs {
 		d.plans = append(d.plans, newPlan(in, i))
 		d.router.add(d.plans[i])
+		d.echoes.longest = max(d.echoes.longest, d.plans[i].echo)
 	}
 	return d
 }
@@ -175,6 +177,9 @@ func (d *Decoder) decode(payload string) {
 	var err error
 	if !d.readByLayout(payload) {
 		err = d.parseAndRead(payload)
+	}
+	if err == nil && p.echo > 0 {
+		d.dropEchoes()
 	}
 	switch {
 	case err != nil:

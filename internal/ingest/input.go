@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Input is an [[input]] table as users write it. The configuration parses the three durations.
+// Input is an [[input]] table as users write it. The configuration checks the durations.
 type Input struct {
 	Preset  string `toml:"preset,omitempty"`
 	Format  string `toml:"format,omitempty"`
@@ -43,6 +43,7 @@ type Input struct {
 	Valid    map[string][]float64 `toml:"valid,omitempty"`
 
 	Dedupe     string `toml:"dedupe,omitempty"`
+	Echo       string `toml:"echo,omitempty"`
 	OutOfOrder string `toml:"out_of_order,omitempty"`
 	Idle       string `toml:"idle,omitempty"`
 }
@@ -132,7 +133,8 @@ func (in Input) over(base Input) Input {
 		ValidIf: merged(in.ValidIf, base.ValidIf), Missing: merged(in.Missing, base.Missing),
 		Int16: orList(in.Int16, base.Int16), Scale: merged(in.Scale, base.Scale),
 		Unit: merged(in.Unit, base.Unit), Valid: merged(in.Valid, base.Valid),
-		Dedupe: cmp.Or(in.Dedupe, base.Dedupe), OutOfOrder: cmp.Or(in.OutOfOrder, base.OutOfOrder), Idle: cmp.Or(in.Idle, base.Idle),
+		Dedupe: cmp.Or(in.Dedupe, base.Dedupe), Echo: cmp.Or(in.Echo, base.Echo),
+		OutOfOrder: cmp.Or(in.OutOfOrder, base.OutOfOrder), Idle: cmp.Or(in.Idle, base.Idle),
 	}
 	if in.Device == nil && parseTopic(in.Topic).names(deviceName) {
 		out.Device = nil
@@ -175,8 +177,10 @@ func (in Input) TimePath() string {
 
 // Zone returns the zone of times that name none, for an input that came from Resolve.
 func (in Input) Zone() *time.Location {
-	zone, _ := loadZone(in.Timezone) // Resolve has checked it.
-	return zone
+	if zone, err := LoadZone(in.Timezone); err == nil {
+		return zone
+	}
+	return time.UTC // Resolve lets only unknownZone through.
 }
 
 // Declares returns the fields that the input names, and those that its topic gives. Payloads may hold others if open.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"edgecep/detect"
 	"edgecep/detect/expr"
 )
 
@@ -21,6 +22,7 @@ type plan struct {
 
 	format                  format
 	zone                    *time.Location
+	echo                    detect.Micros
 	each                    [][]string
 	ignores                 []ignore
 	deviceLevel, fieldLevel *capture
@@ -77,6 +79,7 @@ type flag struct {
 func newPlan(in Input, index int) *plan {
 	p := &plan{Input: in, index: index, topic: parseTopic(in.Topic), format: formats[cmp.Or(in.Format, formatJSON)]}
 	p.zone = in.Zone()
+	p.echo, _ = expr.ParseDuration(in.Echo) // The configuration has checked it; none is zero.
 	p.deviceLevel, p.fieldLevel = p.topic.capture(deviceName), p.topic.capture(fieldName)
 	p.needsRest = slices.ContainsFunc(p.topic.captures, func(c capture) bool { return c.rest })
 	for _, filter := range in.Exclude {

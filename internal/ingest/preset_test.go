@@ -97,7 +97,16 @@ func TestPresetsGiveCelsiusAndVolts(t *testing.T) {
 			{"s/status/switch:0", `{"voltage":228.7,"temperature":{"tC":47}}`, "s voltage=228.7"},
 			{"s/status/switch:1", `{"voltage":228.7}`, "s; s/switch:1 voltage=228.7"},
 			{"s/status/temperature:0", `{"tC":3}`, "s temperature=3"},
+			{"s/status/temperature:0", `{"tC":3}`, "s temperature=3"},
+			{"s/events/rpc", `{"params":{"temperature:0":{"tC":3}}}`, "ignored; 1 repeat"},
+			{"s/events/rpc", `{"params":{"temperature:0":{"tC":3},"switch:0":{"voltage":230}}}`, "s voltage=230; 1 repeat"},
+			{"t/events/rpc", `{"params":{"temperature:0":{"tC":3}}}`, "t temperature=3"},
 			{"other/status/x", `{"online":true}`, "ignored"},
+		}},
+		{"shelly-gen2 meters", `preset = "shelly-gen2"`, "#power #current", []step{
+			{"a/status/em1:0", `{"act_power":950,"current":4}`, "a current=4 power=950"},
+			{"a/status/em1:1", `{"act_power":20}`, "a; a/em1:1 power=20"},
+			{"b/status/em:0", `{"a_act_power":1,"total_act_power":420,"total_current":2}`, "b current=2 power=420"},
 		}},
 		{"esphome", `preset = "esphome"`, usual + " door", []step{
 			{"e/sensor/temperature/state", "-19.3", "e temperature=-19.3"},

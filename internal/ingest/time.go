@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -15,15 +16,17 @@ const lastTime detect.Micros = 253402300800 * detect.Second
 // unknownZone is the `timezone` under which a time that names no zone gives way to the arrival time.
 const unknownZone = "unknown"
 
-func loadZone(name string) (*time.Location, error) {
-	if name == unknownZone {
-		return time.UTC, nil
-	}
+// LoadZone returns the zone that a name or an offset stands for, wherever users write one. The empty name is UTC.
+func LoadZone(name string) (*time.Location, error) {
 	s := timeScanner{rest: name}
 	if offset, ok := s.offset(); ok && s.rest == "" && !s.bad {
 		return time.FixedZone(name, offset), nil
 	}
-	return time.LoadLocation(name)
+	// "Local" would make a replay on a laptop differ from the gateway.
+	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+		return zone, nil
+	}
+	return nil, fmt.Errorf(`timezone %q is unknown; write a name such as "Europe/Berlin" or "UTC", or an offset such as "+01:00"`, name)
 }
 
 // ParseTime reads a Unix time in s, ms, µs or ns, or an ISO 8601 time. One that names no zone is in zone (UTC if nil);
