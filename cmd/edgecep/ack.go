@@ -15,7 +15,7 @@ func newAckCommand() *cobra.Command {
 In RULE and KEY, * is any text and ? one character. Without KEY, every key is meant.`,
 		Example: `  edgecep ack overheat boiler-1
   edgecep ack '*'`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: arguments(1, 2),
 	}
 	agentAt := targetFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -15,7 +15,7 @@ func newForgetCommand() *cobra.Command {
 In DEVICE, * is any text and ? one character; "edgecep status DEVICE" shows what a pattern matches.`,
 		Example: `  edgecep forget freezer-7
   edgecep forget 'trial-*'`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 	}
 	agentAt := targetFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

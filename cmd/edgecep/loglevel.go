@@ -15,7 +15,7 @@ func newLogLevelCommand() *cobra.Command {
 		Long:      `Change how much the running agent logs. The change is not saved: a restart goes back to the configuration's level.`,
 		Example:   `  edgecep log-level debug`,
 		ValidArgs: []string{"debug", "info", "warn", "error"},
-		Args:      cobra.ExactArgs(1),
+		Args:      arguments(1, 1),
 	}
 	agentAt := targetFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -23,7 +23,11 @@ func newLogLevelCommand() *cobra.Command {
 		if level.UnmarshalText([]byte(args[0])) != nil {
 			return usageError(fmt.Errorf("the level is %q; it must be one of %s", args[0], strings.Join(cmd.ValidArgs, ", ")))
 		}
-		if err := agentAt.client().SetLogLevel(cmd.Context(), level); err != nil {
+		client, err := agentAt.client()
+		if err != nil {
+			return err
+		}
+		if err := client.SetLogLevel(cmd.Context(), level); err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), "the log level is now", strings.ToLower(level.String()))

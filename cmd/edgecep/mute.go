@@ -16,7 +16,7 @@ that is still raised when the mute ends is announced then.
 In RULE and KEY, * is any text and ? one character. Without KEY, every key is meant.`,
 		Example: `  edgecep mute overheat boiler-1 --for 2h --reason "descaling"
   edgecep mute '*' 'freezer-*' --for 45m --reason "defrost"`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: arguments(1, 2),
 	}
 	agentAt := targetFlags(cmd)
 	period := cmd.Flags().String("for", "", "how long, as a `DURATION` such as 30m, 2h or 7d")
@@ -35,7 +35,7 @@ func newUnmuteCommand() *cobra.Command {
 		Long:  `End every mute whose rule and key, as the status lists them, match RULE and KEY.`,
 		Example: `  edgecep unmute overheat boiler-1
   edgecep unmute '*'`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: arguments(1, 2),
 	}
 	agentAt := targetFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

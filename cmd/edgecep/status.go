@@ -24,7 +24,7 @@ DEVICE narrows the alarms and devices; in it, * is any text and ? one character.
 		Example: `  edgecep status
   edgecep status 'freezer-*'
   edgecep status --json | jq '.alarms[].key'`,
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments(0, 1),
 	}
 	agentAt := targetFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "write JSON, with every alarm and device unless --limit is given")

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -24,18 +25,39 @@ func targetFlags(cmd *cobra.Command) target {
 	}
 }
 
-// client needs no valid configuration: after a failed reload, the status is what explains it.
-func (t target) client() control.Client {
-	if *t.socket != "" {
-		return control.Client{Socket: *t.socket}
+// arguments is the Args of a command that takes patterns, which a shell turns into file names unless they are quoted.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; write edgecep %s", cmd.Use)
+		case len(args) > most:
+			return fmt.Errorf("%d arguments are too many; write edgecep %s, with quotes around a pattern", len(args), cmd.Use)
+		}
+		return nil
 	}
-	return control.Client{Socket: config.FindState(*t.configPath).Socket}
+}
+
+// client needs no valid configuration: after a failed reload, the status is what explains it. It does need the file, or a
+// misspelt name would lead to whichever agent has the default socket.
+func (t target) client() (control.Client, error) {
+	if *t.socket != "" {
+		return control.Client{Socket: *t.socket}, nil
+	}
+	file, err := os.Open(*t.configPath)
+	if err != nil {
+		return control.Client{}, usageError(fmt.Errorf("%w; name the agent's configuration with -c, or its socket with --socket", err))
+	}
+	return control.Client{Socket: config.FindState(*t.configPath).Socket}, file.Close()
 }
 
 // reach asks the running agent, or else works on its state file.
 func (t target) reach(running func(control.Client) error, stopped func(*config.Config) error) error {
-	client := t.client()
-	err := running(client)
+	client, err := t.client()
+	if err != nil {
+		return err
+	}
+	err = running(client)
 	if !errors.Is(err, control.ErrNotRunning) || *t.socket != "" {
 		return err
 	}
@@ -48,7 +70,8 @@ func (t target) reach(running func(control.Client) error, stopped func(*config.C
 	}
 	// The agent may have been starting.
 	if err = running(client); errors.Is(err, control.ErrNotRunning) {
-		return fmt.Errorf("another process is using %s, but no agent answers on %s; try again", cfg.State.Path, client.Socket)
+		return fmt.Errorf("another process is using %s, but no agent answers on %s; try again, and if the socket was deleted, "+
+			"restart the agent", cfg.State.Path, client.Socket)
 	}
 	return err
 }
@@ -63,7 +86,9 @@ func (t target) execute(cmd *cobra.Command, command status.Command) error {
 		result, err = client.Execute(cmd.Context(), command)
 		return err
 	}, func(cfg *config.Config) (err error) {
-		result, err = agent.ExecuteStopped(cfg, command, version)
+		result, err = agent.ExecuteStopped(cfg, command, version, func(notice string) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Safe(notice))
+		})
 		result.Text += " (the agent is not running; saved for its next start)"
 		return err
 	})

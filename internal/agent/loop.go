@@ -141,6 +141,7 @@ func (l *loop) collect() {
 		for _, notice := range output.Notices {
 			l.notices.add(notice, l.now)
 		}
+		l.leaveFormerPlaces(output.Alarms)
 		if len(output.Alerts)+len(output.Alarms) == 0 {
 			return
 		}

@@ -20,7 +20,7 @@ func (s *state) ownTopic(kind string) string {
 func (s *state) queue(output detect.Output) {
 	dropped, renamed := 0, 0
 	for _, alert := range output.Alerts {
-		topic := s.publishable(alert.Topic, "alerts", alert)
+		topic := s.places.publishable(alert.Topic, "alerts", alert)
 		if topic != alert.Topic {
 			renamed++
 		}
@@ -34,7 +34,7 @@ func (s *state) queue(output detect.Output) {
 		if change.Raised {
 			severity = detect.Info
 		}
-		for _, p := range s.alarmPublications(change) {
+		for _, p := range s.alarmPublications(s.places, change) {
 			dropped += s.push(outbox.Item{Topic: p.Topic, Payload: p.Payload, Retain: true, Severity: uint8(severity)})
 		}
 	}
@@ -63,15 +63,15 @@ func (s *state) noteDropped(count int) {
 }
 
 // alarmPublications returns the retained messages that show an alarm's present state.
-func (s *state) alarmPublications(change detect.AlarmChange) []mqtt.Publication {
+func (s *state) alarmPublications(at places, change detect.AlarmChange) []mqtt.Publication {
 	alert := change.Alert
-	topic := s.config.MQTT.Prefix + "/alarms/" + detect.EscapeTopic(alert.Rule) + "/" + detect.EscapeTopic(alert.Key)
-	all := []mqtt.Publication{{Topic: s.publishable(topic, "alarms", alert), Retain: true}}
+	topic := at.prefix + "/alarms/" + detect.EscapeTopic(alert.Rule) + "/" + detect.EscapeTopic(alert.Key)
+	all := []mqtt.Publication{{Topic: at.publishable(topic, "alarms", alert), Retain: true}}
 	if change.Raised {
 		all[0].Payload = alert.AppendJSON(nil)
 	}
-	if settings := s.config.HomeAssistant; settings.Discovery {
-		discovery := homeassistant.Discovery{Prefix: settings.Prefix, Gateway: s.gateway, StatusTopic: s.ownTopic("status"), Version: s.version}
+	if at.discovery != "" {
+		discovery := homeassistant.Discovery{Prefix: at.discovery, Gateway: at.gateway, StatusTopic: s.ownTopic("status"), Version: s.version}
 		for _, p := range discovery.Publications(change) {
 			all = append(all, mqtt.Publication{Topic: p.Topic, Payload: p.Payload, Retain: true})
 		}
@@ -80,9 +80,9 @@ func (s *state) alarmPublications(change detect.AlarmChange) []mqtt.Publication 
 }
 
 // publishable returns topic, or if a broker would refuse that, one that stands for the alert's rule and key.
-func (s *state) publishable(topic, kind string, alert *detect.Alert) string {
+func (p places) publishable(topic, kind string, alert *detect.Alert) string {
 	if mqtt.CheckTopic(topic) == nil {
 		return topic
 	}
-	return fmt.Sprintf("%s/%s/%s/key-%016x", s.config.MQTT.Prefix, kind, detect.EscapeTopic(alert.Rule), xxhash.Sum64String(alert.Key))
+	return fmt.Sprintf("%s/%s/%s/key-%016x", p.prefix, kind, detect.EscapeTopic(alert.Rule), xxhash.Sum64String(alert.Key))
 }

@@ -25,6 +25,7 @@ func (l *loop) reload() {
 	}
 	l.collect()
 	l.config = next
+	l.followPlaces()
 	l.sending.restartAlarms()
 	clear(l.sending.bannedUntil)
 	l.pipeline.Reconfigure(next)

@@ -104,9 +104,9 @@ type publishedNotice struct {
 	Message string            `json:"message"`
 }
 
-func (l *loop) noticePublication(notice detect.Notice) mqtt.Publication {
-	return mqtt.Publication{Topic: l.ownTopic("notices"), Payload: encode(publishedNotice{
-		Gateway: l.gateway, Time: status.Time(l.clock.wall(l.now)), Kind: notice.Kind, Count: notice.Count, Message: notice.Text,
+func (s *state) noticePublication(notice detect.Notice, wall detect.Micros) mqtt.Publication {
+	return mqtt.Publication{Topic: s.ownTopic("notices"), Payload: encode(publishedNotice{
+		Gateway: s.gateway, Time: status.Time(wall), Kind: notice.Kind, Count: notice.Count, Message: notice.Text,
 	})}
 }
 

@@ -78,7 +78,7 @@ func (l *loop) nextOutgoing() (outgoing, bool) {
 		return next, true
 	}
 	if notice, ok := l.notices.takeUnsent(); ok {
-		return outgoing{Publication: l.noticePublication(notice)}, true
+		return outgoing{Publication: l.noticePublication(notice, l.clock.wall(l.now))}, true
 	}
 	if item, ok := l.outbox.Next(); ok {
 		return outgoing{mqtt.Publication{Topic: item.Topic, Payload: item.Payload, Retain: item.Retain}, item.Seq}, true
@@ -107,7 +107,7 @@ func (l *loop) restateAlarm() bool {
 		s.restate = len(s.flight) > 0
 		return false
 	}
-	for _, p := range l.alarmPublications(detect.AlarmChange{Raised: true, Alert: alarm.Alert}) {
+	for _, p := range l.alarmPublications(l.places, detect.AlarmChange{Raised: true, Alert: alarm.Alert}) {
 		s.ready = append(s.ready, outgoing{Publication: p})
 	}
 	return true

@@ -8,6 +8,7 @@ import (
 	"edgecep/detect"
 	"edgecep/internal/status"
 	"edgecep/mqtt"
+	"edgecep/persist"
 )
 
 const alarmRule = hotRule + "clear = \"t < 70\"\n"
@@ -185,6 +186,47 @@ func TestMessagesHeldForARemovedInputAreCounted(t *testing.T) {
 	s.broker.accept("sensors/a", `{"t":90}`)
 	if s.start(); s.noticed(noticeNoInput) != 2 {
 		t.Errorf("counted %d of 2", s.noticed(noticeNoInput))
+	}
+}
+
+func TestAnEditLeavesNoAlarmRaisedOnAFormerTopic(t *testing.T) {
+	const before = "gateway = 'one'\nmqtt.prefix = 'edgecep'\nhomeassistant.discovery = true\n" + untimedInput + hotRule + "clear = 't < 70'\n"
+	for _, edit := range [][]string{{"edgecep", "site"}, {"true", "false"}, {"one", "two"}, {"edgecep", "site", "true", "false", "hot", "warm"}} {
+		for _, restart := range []bool{false, true} {
+			s := startSite(t, before)
+			s.read("a", 90)
+			s.pass(second)
+			if s.text = strings.NewReplacer(edit...).Replace(before); restart {
+				s.start()
+			} else {
+				s.turn(s.reload)
+			}
+			s.read("a", 60)
+			s.pass(second)
+			retained := map[string]string{}
+			for _, p := range s.broker.published {
+				retained[p.Topic] = string(p.Payload)
+			}
+			for topic, payload := range retained {
+				if payload != "" && strings.Contains(topic, "/alarms/") || strings.Contains(payload, `"ON"`) {
+					t.Errorf("%q, restart %v: %s still has %s", edit, restart, topic, payload)
+				}
+			}
+		}
+	}
+}
+
+func TestACommandToAStoppedAgentDoesNotHideDamage(t *testing.T) {
+	for rule, fails := range map[string]bool{"hot": false, "misspelt": true} {
+		s := startSite(t, untimedInput+hotRule)
+		s.disk.damage = &persist.Damage{Cause: "it is cut short"}
+		var warnings string
+		_, err := loadState(s.config, s.disk, "").executeStopped(status.Command{Action: status.ActionAck, Rule: rule}, s.time.wall,
+			func(notice string) { warnings += notice })
+		s.disk.damage = nil
+		if s.start(); (err != nil) != fails || !strings.Contains(warnings, "cut short") || s.noticed(noticeStateDamaged) != 1 {
+			t.Errorf("%s: got %v, warnings %q and %d notices", rule, err, warnings, s.noticed(noticeStateDamaged))
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ const (
 	clientIDKey = "ai"
 	filtersKey  = "af"
 	caughtUpKey = "ac"
+	placesKey   = "ap"
 	gatewayKey  = "g"
 )
 
@@ -55,6 +56,9 @@ type state struct {
 	filters []string
 	// caughtUp is the wall time at which the broker was last known to hold no backlog for us.
 	caughtUp detect.Micros
+	// formerPlaces is set from an edit of places until the clearing of the old topics is queued.
+	places       places
+	formerPlaces *places
 
 	// rewrite makes the next save a whole one. The names and filters change so seldom that they are saved no other way.
 	rewrite bool
@@ -73,6 +77,7 @@ func loadState(cfg *config.Config, saved store, version string) *state {
 	}
 	s.clientID = cmp.Or(cfg.MQTT.ClientID, s.madeID)
 	s.gateway = cmp.Or(cfg.Gateway, s.clientID)
+	s.followPlaces()
 	s.outbox = outbox.New(cfg.QueuedAlerts, saved.RecordsOf(outbox.KeyPrefix))
 	s.pipeline = pipeline.New(cfg, s.gateway, saved.Records())
 
@@ -107,6 +112,8 @@ func (s *state) restoreOwn() (unreadable int) {
 			s.madeID = string(value)
 		case name == caughtUpKey:
 			s.caughtUp, _ = binary.Varint(value)
+		case name == placesKey:
+			s.places = parsePlaces(string(value))
 		case name == filtersKey:
 			s.filters = strings.Split(string(value), "\x00")
 		case !strings.HasPrefix(name, ringKey) || !s.ring.restore(value):
@@ -117,7 +124,9 @@ func (s *state) restoreOwn() (unreadable int) {
 }
 
 func (s *state) ownRecords(yield func(key, value []byte) bool) {
-	for _, record := range [][2]string{{clientIDKey, s.madeID}, {gatewayKey, s.gateway}, {filtersKey, strings.Join(s.filters, "\x00")}} {
+	for _, record := range [][2]string{
+		{clientIDKey, s.madeID}, {gatewayKey, s.gateway}, {filtersKey, strings.Join(s.filters, "\x00")}, {placesKey, s.places.String()},
+	} {
 		if record[1] != "" && !yield([]byte(record[0]), []byte(record[1])) {
 			return
 		}

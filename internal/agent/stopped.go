@@ -10,6 +10,7 @@ import (
 
 	"edgecep/detect"
 	"edgecep/internal/config"
+	"edgecep/internal/outbox"
 	"edgecep/internal/status"
 	"edgecep/persist"
 )
@@ -29,20 +30,32 @@ func ReportStopped(ctx context.Context, cfg *config.Config, query status.Query) 
 }
 
 // ExecuteStopped applies a command to the state file of an agent that is not running. The alerts that it causes are
-// queued there for the next start.
-func ExecuteStopped(cfg *config.Config, command status.Command, version string) (result status.Result, err error) {
+// queued there for the next start. So are the notices that the start would have given, which also go to warn.
+func ExecuteStopped(cfg *config.Config, command status.Command, version string, warn func(string)) (result status.Result, err error) {
 	store, err := openExisting(cfg, persist.Options{})
 	if err != nil {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	s := loadState(cfg, store, version)
-	s.pipeline.Advance(detect.Clock{Wall: time.Now().UnixMicro(), Listening: s.pipeline.Clock().Listening})
-	if result, err = command.Apply(s.pipeline.Engine); err != nil {
+	return loadState(cfg, store, version).executeStopped(command, time.Now().UnixMicro(), warn)
+}
+
+func (s *state) executeStopped(command status.Command, wall detect.Micros, warn func(string)) (status.Result, error) {
+	s.pipeline.Advance(detect.Clock{Wall: wall, Listening: s.pipeline.Clock().Listening})
+	result, err := command.Apply(s.pipeline.Engine)
+	if err != nil && s.store.Damage() == nil { // A damaged file has been replaced already, and that must be told.
 		return result, err
 	}
-	s.queue(s.pipeline.Take())
-	return result, s.save()
+	output, dropped := s.pipeline.Take(), 0
+	for _, notice := range output.Notices {
+		warn(notice.Text)
+		p := s.noticePublication(notice, wall)
+		dropped += s.push(outbox.Item{Topic: p.Topic, Payload: p.Payload})
+	}
+	s.noteDropped(dropped)
+	s.leaveFormerPlaces(output.Alarms)
+	s.queue(output)
+	return result, errors.Join(err, s.save())
 }
 
 // openExisting never makes a file: one that root made would lock the service's own user out.
