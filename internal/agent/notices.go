@@ -55,6 +55,10 @@ func (b *noticeBoard) add(notice detect.Notice, now detect.Micros) {
 	if e.waiting.Count == 0 && now >= e.quietUntil+e.pause {
 		e.pause = 0
 	}
+	// Whoever asked for a reload is waiting for its answer, and a late one could follow a reload that worked.
+	if notice.Kind == noticeReloadFailed || notice.Kind == noticeNeedsRestart {
+		e.quietUntil = now
+	}
 	e.waiting = merge(e.waiting, notice)
 }
 

@@ -152,6 +152,16 @@ func TestReload(t *testing.T) {
 	}
 }
 
+func TestEveryFailedReloadIsLoggedAtOnce(t *testing.T) {
+	s := startSite(t, untimedInput+hotRule)
+	s.text += "nonsense"
+	for want := 1; want <= 3; want++ {
+		if s.turn(s.reload); strings.Count(s.logged.String(), "was not reloaded") != want {
+			t.Fatalf("after %d reloads the log is:\n%s", want, &s.logged)
+		}
+	}
+}
+
 func TestReloadMovesToAnotherBrokerButKeepsItsIdentity(t *testing.T) {
 	s := startSite(t, "[mqtt]\nclient_id = \"one\"\nbroker = \"tcp://127.0.0.1:1\"\n"+untimedInput+hotRule)
 	s.text = strings.NewReplacer(":1", ":2", "one", "two").Replace(s.text)
