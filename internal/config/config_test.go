@@ -330,3 +330,23 @@ func TestZonesAreWrittenAlikeEverywhere(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubtfulTopicsAreWarnedOf(t *testing.T) {
+	for topics, want := range map[string]string{
+		"s/#,s/{device}/x": "an earlier input", "s/{device}/+,s/{device}/x": "an earlier input", "s/{device...},s/a": "an earlier input",
+		"s/{device}/x,s/#": "", "s/{device...},s": "", "s/+/x,s/a/+": "", "#,$SYS/x": "",
+		"s/*/x": "no wildcard", "s/x ": "a space", "s/{device_id}": "write {device}", "s/{id}/{device}": "",
+	} {
+		text := "[[rule]]\nname = \"r\"\nwhen = \"v > 1\"\n"
+		for topic := range strings.SplitSeq(topics, ",") {
+			text += "[[input]]\ntopic = \"" + topic + "\"\n"
+		}
+		cfg, err := Parse("a.toml", []byte(text), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(cfg.Warnings); !strings.Contains(got, want) || want == "" && len(cfg.Warnings) > 0 {
+			t.Errorf("%s: got %s, want %q", topics, got, want)
+		}
+	}
+}

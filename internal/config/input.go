@@ -69,9 +69,12 @@ func (l *loader) readInputs(file table) {
 			t.reportInput(problem, written)
 		}
 		if len(inputs) > 0 && l.isShadowed(inputs) {
-			t.warnf("topic", "an earlier input takes every message of this one, so its keys do nothing")
+			t.warnf("topic", "an earlier input takes every message of this one, so its keys do nothing; put the narrower topic first")
 		}
 		for _, input := range inputs {
+			for _, doubt := range input.Doubts() {
+				t.warnf(doubt.Key, "%s", doubt.Text)
+			}
 			l.addInput(input)
 		}
 	}
@@ -94,12 +97,10 @@ func (t table) reportInput(problem ingest.Problem, written ingest.Input) {
 	t.errorf(problem.Key, "%s", problem.Text)
 }
 
-// isShadowed reports whether the inputs only repeat earlier ones' topics, with other keys.
+// isShadowed reports whether the inputs have only topics that earlier ones take, and other keys.
 func (l *loader) isShadowed(inputs []ingest.Input) bool {
 	return !slices.ContainsFunc(inputs, func(input ingest.Input) bool {
-		i := slices.IndexFunc(l.config.Inputs, func(earlier ingest.Input) bool {
-			return earlier.Topic == input.Topic && len(earlier.Exclude)+len(earlier.Ignore) == 0
-		})
+		i := slices.IndexFunc(l.config.Inputs, func(earlier ingest.Input) bool { return earlier.Shadows(input) })
 		return i < 0 || reflect.DeepEqual(l.config.Inputs[i], input)
 	})
 }

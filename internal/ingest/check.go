@@ -52,6 +52,25 @@ func (in Input) checkTopics(found *problems) {
 	}
 }
 
+// Doubts returns what is allowed, but seldom meant, in an input that came from Resolve.
+func (in Input) Doubts() []Problem {
+	var found problems
+	topic := parseTopic(in.Topic)
+	if slices.Contains(topic.levels, "*") {
+		found.add("topic", "* is no wildcard in MQTT; write + or {device} for one level, or # for the rest")
+	}
+	if strings.TrimSpace(in.Topic) != in.Topic {
+		found.add("topic", "the topic begins or ends with a space, which messages' topics must then have too")
+	}
+	named := in.Device != nil || topic.names(deviceName) || slices.Contains(in.eachNames(), deviceName)
+	for _, level := range topic.captures {
+		if !named && slices.Contains([]string{"device", "deviceid", "device_id", "dev", "id"}, strings.ToLower(level.name)) {
+			found.add("topic", "{%s} is only a field, so each device is named by its whole topic; write {device}", level.name)
+		}
+	}
+	return found
+}
+
 func (in Input) checkPaths(found *problems) {
 	plain := func(key string, paths ...string) {
 		for _, path := range paths {

@@ -212,7 +212,7 @@ func (d *Decoder) stampOf(t *target) (stamp, bool) {
 		return stamp{}, false
 	}
 	switch n := &d.nodes[t.node]; {
-	case n.kind == kindFloat || n.kind == kindDigits && !math.IsNaN(n.num):
+	case n.kind == kindFloat || n.kind == kindDigits && !math.IsNaN(n.num) && !isCompactTime(n.text):
 		return epochFloat(n.num)
 	case n.kind == kindInstant:
 		return clampTime(n.num)

@@ -57,6 +57,11 @@ func TestTasmota(t *testing.T) {
 	})
 }
 
+func TestATimeOfDigitsAloneIsADate(t *testing.T) {
+	newRig(t, "topic = \"{device}\"\ntime = \"t\"\ntimezone = \"+01:00\"", usual).expect(t,
+		step{"a", `{"t":"20260302101505"}`, "a@5"}, step{"a", `{"t":20260302101506}`, "a@6"}, step{"a", `{"t":20260302101507}`, "a@7"})
+}
+
 func TestUnknownZoneIsUTCWithoutAnArrivalTime(t *testing.T) {
 	r := newRig(t, `preset = "tasmota"`, usual)
 	r.message.NoArrival = true
@@ -70,6 +75,7 @@ func TestPresetsGiveCelsiusAndVolts(t *testing.T) {
 			{"zigbee2mqtt/plug", `{"voltage":231,"device_temperature":40,"last_seen":null}`, "plug voltage=231"},
 			{"zigbee2mqtt/plug/set", `{"temperature":99}`, "ignored"},
 			{"zigbee2mqtt/plug/availability", `online`, "ignored"},
+			{"zigbee2mqtt/button/action", `single`, "ignored"},
 			{"zigbee2mqtt/bridge/devices", `[{"temperature":99}]`, "ignored"},
 			{"zigbee2mqtt/cellar/temperature", `6.35`, "undecodable"},
 		}},

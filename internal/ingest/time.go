@@ -43,6 +43,9 @@ type stamp struct {
 }
 
 func parseStamp(text string, zone *time.Location) (stamp, bool) {
+	if isCompactTime(text) {
+		return parseISO(text[:8]+"T"+text[8:], zone)
+	}
 	t, ok := parseEpoch(text)
 	if ok {
 		return stamp{time: t}, true
@@ -58,6 +61,11 @@ func parseStamp(text string, zone *time.Location) (stamp, bool) {
 		return stamp{}, false
 	}
 	return epochFloat(n.number())
+}
+
+// isCompactTime recognises 20260302091500, which as Unix milliseconds would be in the 27th century.
+func isCompactTime(text string) bool {
+	return len(text) == 14 && text[:2] == "20" && digitsEnd(text, 0) == len(text)
 }
 
 // Each unit's range starts in 1973, and the previous one's ends in 5138.

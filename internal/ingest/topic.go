@@ -133,6 +133,20 @@ func (d *Decoder) Filters() []string {
 	return filters
 }
 
+// Shadows reports whether the input takes every topic of a later one. A topic that it ignores is taken too.
+func (in Input) Shadows(later Input) bool {
+	wide, narrow := parseTopic(in.Topic).atLeast(), parseTopic(later.Topic).atLeast()
+	return len(in.Exclude) == 0 && overlap(wide, narrow) && slices.Equal(cover(wide, narrow), wide)
+}
+
+// atLeast returns the filter with {name...} as +/#, since it wants one level or more.
+func (t topicPattern) atLeast() []string {
+	if n := len(t.captures); n > 0 && t.captures[n-1].rest {
+		return slices.Insert(t.levels, len(t.levels)-1, "+")
+	}
+	return t.levels
+}
+
 func overlap(a, b []string) bool {
 	if strings.HasPrefix(a[0], "$") != strings.HasPrefix(b[0], "$") {
 		return false

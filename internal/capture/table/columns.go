@@ -96,9 +96,12 @@ func (h *header) usual(names [][]string, fields []binding) []int {
 	return nil
 }
 
+// name is empty for a column that has none, and for noColumn.
+func (h *header) name(column int) string { return (&row{cells: h.names}).cell(column) }
+
 func (h *header) describe(column int) string {
-	if column < len(h.names) && h.names[column] != "" {
-		return fmt.Sprintf("%.60q", h.names[column])
+	if name := h.name(column); name != "" {
+		return fmt.Sprintf("%.60q", name)
 	}
 	return fmt.Sprint("column ", column+1)
 }

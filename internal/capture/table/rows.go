@@ -77,7 +77,9 @@ func split(cells []string, line string, separator byte) ([]string, bool) {
 		cell := ""
 		if rest := strings.TrimLeft(line, " "); strings.HasPrefix(rest, `"`) {
 			var closed bool
-			if cell, line, closed = unquote(rest[1:]); !closed {
+			cell, line, closed = unquote(rest[1:])
+			// A quote in the middle of a later line's cell does not close this one, or the rows between would vanish.
+			if after := strings.TrimLeft(line, " "); !closed || after != "" && after[0] != separator && strings.Contains(cell, "\n") {
 				return cells, false
 			}
 		}

@@ -134,12 +134,12 @@ func NewReader(source *capture.Source, name string, options *Options) (*Reader, 
 	if err := r.bind(); err != nil {
 		return nil, err
 	}
-	r.times.zone = options.Zone
-	if r.time < len(r.header.names) {
-		r.times.zone = cmp.Or(zoneInName(r.header.names[r.time]), options.Zone)
-	}
+	r.times.zone = cmp.Or(zoneInName(r.header.name(r.time)), options.Zone)
 	if err := source.Look(r.learnSpellings); err != nil {
 		return nil, err
+	}
+	if r.times.counts && r.times.others > 0 && options.Step == 0 && stepPattern.MatchString(r.header.name(r.time)) {
+		return nil, needsFlag("%s seems to count something other than seconds; say what with --time-step, such as 1ms or 1m", r.header.describe(r.time))
 	}
 	r.rows = r.rowsFromTop()
 	return r, nil
@@ -213,6 +213,9 @@ func (r *Reader) read(reading *detect.Reading) (ok bool, err error) {
 	reading.Time, err = r.times.read(text, reading.Device)
 	switch width := len(r.header.names); {
 	case errors.Is(err, errNotTime):
+		if r.movesColumns() {
+			return false, errors.New("this second header puts the columns in another order; split the file here, and give both parts")
+		}
 		if !capture.IsRemark(r.row.cells[first]) {
 			r.loseRow("%.60q is not a time (--time names the column)", text)
 		}
@@ -230,6 +233,16 @@ func (r *Reader) read(reading *detect.Reading) (ok bool, err error) {
 		return err == nil, err
 	}
 	return false, nil
+}
+
+// movesColumns reports a header further down, as in logs joined end to end, under which cells would be misread.
+func (r *Reader) movesColumns() bool {
+	at := func(column int) int {
+		return slices.IndexFunc(r.row.cells, func(cell string) bool { return cell != "" && cell == r.header.name(column) })
+	}
+	moved := func(column int) bool { return at(column) >= 0 && r.row.cell(column) != r.header.name(column) }
+	return r.delimited != nil && r.delimited.headerLine > 0 && at(r.time) >= 0 &&
+		(moved(r.device) || slices.ContainsFunc(r.fields, func(b binding) bool { return moved(b.column) }))
 }
 
 func isFilled(cell string) bool { return cell != "" }

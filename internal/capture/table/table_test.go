@@ -139,7 +139,18 @@ func TestTimes(t *testing.T) {
 	for _, cell := range []string{"Total", "09:00", "30.02.2026 09:00", "02.03.2026 25:00", "2026-03-02 09:00 CEST", "Mon Mar  2 09:00:00 CET 2026", "Mar  2 09:00:00", "1.77244E+12", ""} {
 		check(t, "time;door\n"+cell+";x", Flags{}, "unreadable_row")
 	}
-	check(t, "\"Date Time, GMT-05:30\",door\n2026-03-02 03:30,x", Flags{}, "26-03-02T09:00:00 pump 'x")
+	for name, want := range map[string]string{
+		"Date Time, GMT-05:30": "14:30", "Time (UTC\u221205:00)": "14:00", "Time (UTC + 1)": "08:00", "time_utc": "09:00",
+		"Time (Europe/Berlin)": "08:00", "Time (UTC+0100 Berlin)": "08:00", "Date/Time": "07:00", "Time (UTC+5.5)": "07:00",
+	} {
+		check(t, name+";door\n2026-03-02 09:00;", Flags{Zone: time.FixedZone("", 7200)}, "26-03-02T"+want+":00 pump")
+	}
+}
+
+func TestASecondHeader(t *testing.T) {
+	const first = "time,temperature,humidity\n0,5,50\n"
+	check(t, first+first, Flags{}, "70-01-01T00:00:00 pump 5; unreadable_row; 70-01-01T00:00:00 pump 5")
+	check(t, first+"time,humidity,temperature\n1,50,5", Flags{}, "!line 3: this second header")
 }
 
 func TestDateOrder(t *testing.T) {
@@ -157,6 +168,10 @@ func TestDateOrder(t *testing.T) {
 
 func TestCounters(t *testing.T) {
 	check(t, "n,door\n1,\n2.5,", Flags{Time: "n", Step: 5 * detect.Second, Start: 1772442000e6}, "26-03-02T09:00:05 pump; 26-03-02T09:00:12.5 pump")
+	check(t, "Time (ms),door\n500,", Flags{}, "!--time-step")
+	check(t, "Time (ms),door\n500,", Flags{Step: detect.Millisecond}, "70-01-01T00:00:00.5 pump")
+	check(t, "Time (ms),door\n1772442000000,", Flags{}, "26-03-02T09:00:00 pump")
+	check(t, "Time (s),door\n5,", Flags{}, "70-01-01T00:00:05 pump")
 	const serial = "time,door\n46083.3751157407,"
 	check(t, serial, Flags{}, "!--time-step 1d --time-start 1899-12-30")
 	berlin, _ := time.LoadLocation("Europe/Berlin")
@@ -208,6 +223,7 @@ func TestCells(t *testing.T) {
 	check(t, "time,temperature\n0,80,5", Flags{}, "unreadable_row")
 	check(t, "time,device,temperature\n0,,80\n0,"+strings.Repeat("x", maxNameBytes+1)+",80", Flags{}, "unreadable_row; unreadable_row")
 	check(t, "time,door\n0,\"open\n"+strings.Repeat("1,x\n", 100), Flags{}, "!line 2 opens a quote")
+	check(t, "time,door\n0,\"open\n1,x\n2,3\" ajar\n3,x", Flags{}, "!line 2 opens a quote")
 	check(t, "time,device\n0,e\u0301\u00a01\n0,\u00e9 1\n0,\u00c9 1.", Flags{}, "70-01-01T00:00:00 é 1; 70-01-01T00:00:00 é 1; similar_devices; 70-01-01T00:00:00 É 1.")
 	check(t, `{"ts":0,"door":"x"}`+"\n"+`{"ts":0,"temperature":80,5}`, Flags{}, "70-01-01T00:00:00 pump 'x; unreadable_row")
 	late := read(strings.Repeat(`{"ts":0}`+"\n", 2*sampleRows)+`{"ts":1,"temperature":5}`, Flags{})

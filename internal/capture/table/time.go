@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"strconv"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,7 +14,16 @@ import (
 	"edgecep/internal/ingest"
 )
 
-var errNotTime = errors.New("not a time")
+var (
+	errNotTime = errors.New("not a time")
+
+	zonePattern = regexp.MustCompile(`(?i:UTC|GMT) *([-+] *[\d:.]+)?|([A-Z][a-z]+/[\w/-]+)`)
+	// stepPattern finds a unit other than seconds in a column's name.
+	stepPattern = regexp.MustCompile(`(?i)(^|[ _(\[/])(ms|[uµμ]s|(milli|micro)s\w*|min|minutes|h|hours)[)\]]?$`)
+)
+
+// year2000 is a Unix time. A smaller number is more likely a count since a logger was started.
+const year2000 = 946_684_800
 
 // Spreadsheets count days from the end of 1899; these are the counts of 1995 and 2064.
 const firstSerialDay, lastSerialDay = 34_700, 60_000
@@ -28,7 +37,9 @@ type timeSpelling struct {
 	inDoubt bool
 	// serials and others count the sampled times that could be a spreadsheet's day numbers, and those that could not.
 	serials, others int
-	iso             []byte
+	// counts is set if one of them is too small for a Unix time.
+	counts bool
+	iso    []byte
 	// stride is the latest difference between two rows' times, and rises how many more went forward than back.
 	previous, stride detect.Micros
 	rises            int64
@@ -37,7 +48,9 @@ type timeSpelling struct {
 }
 
 func (s *timeSpelling) learn(text string) {
-	if n := timeNumber(text); n >= firstSerialDay && n <= lastSerialDay {
+	n := timeNumber(text)
+	s.counts = s.counts || n < year2000
+	if n >= firstSerialDay && n <= lastSerialDay {
 		s.serials++
 	} else if !math.IsNaN(n) {
 		s.others++
@@ -95,8 +108,7 @@ func (s *timeSpelling) parse(text string) (t, other detect.Micros, err error) {
 		return 0, 0, needsFlag("the time %q could be a spreadsheet's date or a count of seconds; "+
 			"give --time-step 1d --time-start 1899-12-30 for the first, or --time-step 1s for the second", text)
 	case isCompactDate(text):
-		text = text + "000000"[len(text)-8:]
-		text = text[:4] + "-" + text[4:6] + "-" + text[6:8] + "T" + text[8:10] + ":" + text[10:12] + ":" + text[12:]
+		text += "000000"[len(text)-8:]
 	case strings.Index(text, "E+") > 0 && len(text) < len("1.772442900E+09"):
 		return 0, 0, errNotTime // A spreadsheet has rounded it, by days.
 	}
@@ -113,9 +125,9 @@ func (s *timeSpelling) parse(text string) (t, other detect.Micros, err error) {
 	return 0, 0, errNotTime
 }
 
-// isCompactDate recognises 20260302, 202603020900 and 20260302090000, which as Unix times would be far from today.
+// isCompactDate recognises 20260302 and 202603020900, which as Unix times would be far from today.
 func isCompactDate(text string) bool {
-	return (len(text) == 8 || len(text) == 12 || len(text) == 14) && strings.HasPrefix(text, "20") && allDigits(text)
+	return (len(text) == 8 || len(text) == 12) && strings.HasPrefix(text, "20") && allDigits(text)
 }
 
 func (s *timeSpelling) respell(text string) (string, error) {
@@ -159,22 +171,13 @@ func (s *timeSpelling) count(text string) (t, other detect.Micros, err error) {
 	return 0, 0, errNotTime
 }
 
-// zoneInName finds the zone in a column's name, such as "Time (UTC)" or "Date Time, GMT+01:00".
+// zoneInName finds the zone in a column's name, such as "Time (UTC)", "Date Time, GMT+01:00" or "Time (Europe/Berlin)".
+// It returns nil if there is none that can be read.
 func zoneInName(name string) *time.Location {
-	name = strings.ToUpper(name)
-	at := max(strings.Index(name, "UTC"), strings.Index(name, "GMT"))
-	if at < 0 {
+	found := zonePattern.FindStringSubmatch(strings.ReplaceAll(name, "\u2212", "-"))
+	if found == nil {
 		return nil
 	}
-	offset := strings.TrimRight(without(name[at+3:], " "), ")]")
-	hoursText, minutesText, _ := strings.Cut(offset, ":")
-	if len(hoursText) == len("+0100") {
-		hoursText, minutesText = hoursText[:3], hoursText[3:]
-	}
-	hours, _ := strconv.Atoi(hoursText)
-	minutes, _ := strconv.Atoi(minutesText)
-	if strings.HasPrefix(offset, "-") {
-		minutes = -minutes
-	}
-	return time.FixedZone("UTC"+offset, (hours*60+minutes)*60)
+	zone, _ := ingest.LoadZone(without(found[1]+found[2], " "))
+	return zone
 }
