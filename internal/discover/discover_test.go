@@ -60,6 +60,10 @@ func TestInputsAreInferred(t *testing.T) {
 		{[]string{`doors/a {"state":"open"}`}, "doors/{device}", "a"},
 		{[]string{`zigbee2mqtt/a/b {"temperature":4}`, `zigbee2mqtt/bridge/state {"state":"online"}`, `tele/t/SENSOR {"AM2301":{"Temperature":4}}`, `tele/t/STATE {"Heap":25}`},
 			"tasmota; zigbee2mqtt", "a/b t"},
+		{[]string{`s/a/env {"v":1}`, `s/a/config {"v":80}`, `s/b/env {"v":1}`, `s/b/set {"v":80}`}, "s/{device}/env", "a b"},
+		{[]string{"home/up/bath/temperature 1", "home/down/bath/temperature 1", "home/up/hall/temperature 1"}, "home/{device}/{device}/{field}", "down/bath up/bath up/hall"},
+		{[]string{`plant/data {"machineId":"a","eventTime":1772442000,"v":1}`, `plant/data {"machineId":"b","eventTime":1772442000,"v":1}`}, "plant/data device=machineId time=eventTime", "a b"},
+		{[]string{`$aws/things/a/update {"v":1}`, `$aws/things/b/update {"v":1}`, "$SYS/broker/uptime 5"}, "$aws/things/{device}/update", "a b"},
 		{[]string{`pump/status/motor {"rpm":1400}`}, "pump/status/{device}", "motor"},
 	} {
 		survey, err := surveyOf(c.lines...)

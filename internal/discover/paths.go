@@ -12,10 +12,12 @@ import (
 	"edgecep/internal/ingest"
 )
 
-// The payload keys that usually give a reading's time and device, the likeliest first, in lower case.
+// The payload keys that usually give a reading's time and device, the likeliest first, in lower case and without _ or -.
 var (
-	timeKeys   = strings.Fields("ts timestamp time datetime date_time measured_at last_seen received_at created_at t")
-	deviceKeys = strings.Fields("device device_id deviceid device_name devicename dev_eui deveui sensor sensor_id sensorid node mac id")
+	timeKeys   = strings.Fields("ts timestamp time datetime eventtime measuredat lastseen receivedat createdat epoch unixtime t")
+	deviceKeys = strings.Fields(`device deviceid devicename deveui sensor sensorid node nodeid machineid assetid meterid stationid
+		serial serialnumber sn imei mac id`)
+	unjoin = strings.NewReplacer("_", "", "-", "")
 )
 
 // payloadsToStudy is how many of a group's messages are searched for those keys.
@@ -76,7 +78,7 @@ func (e element) note(object gjson.Result, prefix string) {
 		return
 	}
 	object.ForEach(func(key, value gjson.Result) bool {
-		name := strings.ToLower(key.Str)
+		name := unjoin.Replace(strings.ToLower(key.Str))
 		_, taken := e.keys[name]
 		switch {
 		case !isPlainKey(key.Str):
@@ -132,9 +134,10 @@ func findDevice(input *drafted, elements []element) {
 			names[spelling(e.keys[key].value)], topics[e.topic] = true, true
 		}
 		// An id that never recurs may number the messages.
-		numbersMessages := key == "id" && len(names) == len(elements)
+		mayCount := key == "id" || key == "sn" || key == "serial"
+		numbersMessages := mayCount && len(names) == len(elements)
 		shared, sole := len(names) > len(topics), len(topics) == 1 && !strings.Contains(elements[0].topic, spelling(elements[0].keys[key].value))
-		if path != "" && !numbersMessages && (shared || sole && key != "id") {
+		if path != "" && !numbersMessages && (shared || sole && !mayCount) {
 			input.Device = ingest.List{path}
 			return
 		}

@@ -27,7 +27,7 @@ const (
 var errFull = errors.New("the sample is full")
 
 // notDevices are the topics of edgecep itself, of brokers, and of Home Assistant's discovery.
-var notDevices = []string{"edgecep/", "$", "homeassistant/"}
+var notDevices = []string{"edgecep/", "$SYS/", "homeassistant/"}
 
 // message is one sampled message. Its arrival is zero if that says nothing about when it was sent.
 type message struct {

@@ -15,7 +15,14 @@ import (
 
 // commonLevels are the topic levels that say what kind of message follows, and name no device.
 var commonLevels = strings.Fields(`telemetry data state status sensor sensors device devices up uplink event events
-	value values json reading readings measurement measurements metrics report tele stat pub out tags`)
+	value values json reading readings measurement measurements metrics report tele stat result pub out tags`)
+
+// orderLevels mark topics that carry orders and settings, in which a temperature is not a measured one.
+var orderLevels = strings.Fields("set get cmd cmnd command commands config settings discovery")
+
+func isOrder(topic string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(topic), "/"), func(level string) bool { return slices.Contains(orderLevels, level) })
+}
 
 // encoding is a payload format, and whether the payloads are bare values.
 type encoding struct {
@@ -31,6 +38,7 @@ func (e encodings) of(m message) (encoding, bool) {
 	if expr.Text(strings.Trim(text, `"`)).IsNumeric() {
 		return encoding{bare: true}, true
 	}
+	m.topic = strings.TrimPrefix(m.topic, "$") // The probes' filter # would not take it.
 	formats := []string{"senml", "cbor", "influx"}
 	if strings.HasPrefix(m.topic, "spBv1.0/") {
 		formats = []string{"sparkplug"}
@@ -68,7 +76,7 @@ func groupByShape(messages []message) []*group {
 	distinguishing := distinguishingRoots(messages)
 	for _, m := range messages {
 		found, ok := known.of(m)
-		if !ok {
+		if !ok || isOrder(m.topic) {
 			continue
 		}
 		g := newGroup(found, m.topic, distinguishing)
@@ -104,8 +112,9 @@ func distinguishingRoots(messages []message) map[string]bool {
 func newGroup(e encoding, topic string, distinguishing map[string]bool) *group {
 	g := &group{encoding: e, levels: strings.Split(topic, "/")}
 	names, needed := 0, 1
-	for _, level := range g.levels {
-		named := level != "" && !slices.Contains(commonLevels, strings.ToLower(level))
+	for i, level := range g.levels {
+		// Before the last level, as in home/up/bath, "up" is a place.
+		named := level != "" && !slices.Contains(commonLevels, strings.ToLower(level)) || level == "up" && i > 0 && i < len(g.levels)-2
 		if g.named = append(g.named, named); named {
 			names++
 		}

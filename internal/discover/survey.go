@@ -106,7 +106,7 @@ func (s *Sample) Survey() (*Survey, error) {
 }
 
 // ErrNoMessages is an empty sample.
-var ErrNoMessages = errors.New("no device's message was found")
+var ErrNoMessages = errors.New("no device's message was found outside " + strings.Join(notDevices, ", "))
 
 func (s *Survey) add(r *detect.Reading, m message, schema *expr.Schema) {
 	d := s.devices[r.Device]
