@@ -78,10 +78,10 @@ func (k *key) recount() {
 // follow passes what the watermark of the key's leading stream allows, and makes the key wait on that stream for
 // the rest. It returns the listening time at which to look again regardless.
 func (e *Engine) follow(k *key) Micros {
-	lead, due, next := k.stream, Never, Never
+	lead, due := k.stream, Never
 	if k.merge != nil {
 		lead = e.leadMerge(k)
-		next = k.merge.byTime.next()
+		due = e.passOnArrival(k)
 	}
 	if lead == nil || lead.forgotten {
 		e.pass(k, k.time)
@@ -96,8 +96,25 @@ func (e *Engine) follow(k *key) Micros {
 			due = min(due, assumed-offset)
 		}
 	}
-	e.waitOn(k, lead, min(next, k.deadline(k.matcher)))
+	next := k.deadline(k.matcher)
+	if k.merge != nil {
+		next = min(next, k.merge.byTime.next(), k.agesUntil(lead.reached()))
+	}
+	e.waitOn(k, lead, next)
 	return due
+}
+
+// agesUntil returns the time up to which a step of the clock would matter to a key that has no deadline. A shared key
+// learns of a step only from the stream that it waits on.
+func (k *key) agesUntil(now Micros) Micros {
+	switch until := max(k.alerts.until, k.timeouts.until); {
+	case k.inProgress():
+		return Never - 1
+	case until != 0 && until > now:
+		return until
+	default:
+		return Never
+	}
 }
 
 func (e *Engine) waitOn(k *key, s *stream, watermark Micros) {

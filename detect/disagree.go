@@ -30,8 +30,8 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 		if behind > s.profile.Idle+s.profile.OutOfOrder && k.rule.Window == nil || behind > e.config.MaxJump/2 && s.steady {
 			e.stepMerge(k, min(ahead, -behind))
 		}
-	case ahead < -tolerance && s.steady, ahead > tolerance && (s.clockError > tolerance || k.stream == nil || k.stream.steady), ahead > e.config.MaxJump+tolerance:
-		// The others are idle, but no delay explains the difference.
+	case abs(ahead) > max(tolerance, s.profile.Idle) && e.noDelayExplains(k, s, ahead):
+		// The others are idle, but going by such different clocks would lose matches.
 		if k.inProgress() {
 			e.goByArrival(k, s)
 			return
@@ -43,6 +43,14 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 		s.steady = true
 	}
 	m.clockError = s.clockError
+}
+
+// noDelayExplains reports whether it is for a wrong clock that a stream is so far ahead of its key, or behind it.
+func (e *Engine) noDelayExplains(k *key, s *stream, ahead Micros) bool {
+	if ahead < 0 {
+		return s.steady
+	}
+	return s.clockError > e.tolerance(s) || k.stream == nil || k.stream.steady || ahead > e.config.MaxJump+e.tolerance(s)
 }
 
 // tolerance is how far clocks may differ and still agree. Without arrival times, streams may be interleaved loosely.
@@ -102,6 +110,20 @@ func (e *Engine) changeMergeClock(k *key, s *stream, by Micros) {
 
 func (e *Engine) newArrivalClock(p *profile, newest Micros) *stream {
 	return &stream{profile: p, newest: newest, released: newest, newestAt: e.clock.Listening, heardAt: e.clock.Listening}
+}
+
+// passOnArrival runs out the deadlines of a key that goes by arrival time while a stream of it is live, though that may
+// have nothing for the rule. It returns the listening time of the next.
+func (e *Engine) passOnArrival(k *key) Micros {
+	clock, now := k.merge.arrival, e.clock.Listening
+	if clock == nil || len(k.merge.members) == 0 {
+		return Never
+	}
+	e.pass(k, clock.expected(now))
+	if deadline := k.deadline(k.matcher); deadline != Never {
+		return now + deadline - clock.expected(now)
+	}
+	return Never
 }
 
 // tryOwnClocks goes back to the devices' clocks if they agree while nothing is under way.

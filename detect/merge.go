@@ -1,5 +1,11 @@
 package detect
 
+import (
+	"slices"
+
+	"edgecep/detect/expr"
+)
+
 // merge puts the readings of a key's several streams into one order.
 type merge struct {
 	// members are the live streams with clocks of their own, by watermark as last seen, which may have risen since.
@@ -50,6 +56,9 @@ func (e *Engine) share(s *stream) {
 		r := &reading{}
 		waiting.unpack(s, &e.texts, r)
 		for _, rule := range e.rules.byDevice.seeing(r) {
+			if e.passesBy(rule, r) {
+				continue
+			}
 			if k := e.keyFor(rule, s.device, s); k != nil {
 				e.queueMerged(k, s, r)
 			}
@@ -67,6 +76,9 @@ func (e *Engine) feedMerges(s *stream, r *reading) {
 	e.rows.loaded = nil
 	feed := func(rules []*rule) {
 		for _, rule := range rules {
+			if e.passesBy(rule, r) {
+				continue
+			}
 			name, ok := e.keyName(rule, r)
 			if !ok || !s.ownClock && rule.keys[name] == nil && !e.canStartWith(rule, name, r) {
 				continue
@@ -84,6 +96,16 @@ func (e *Engine) feedMerges(s *stream, r *reading) {
 	if s.shared {
 		feed(e.rules.byDevice.seeing(r))
 	}
+}
+
+// passesBy reports whether where turns away a reading that has nothing for the rule. Its stream must not join the key.
+func (e *Engine) passesBy(rule *rule, r *reading) bool {
+	tested := func(field expr.Field) bool { return slices.Contains(rule.tested, field.Slot) }
+	if rule.Where == nil || rule.remembers() || slices.ContainsFunc(r.fields, tested) {
+		return false
+	}
+	e.rows.load(r)
+	return rule.Where.Eval(e.rows.plain(rule).Env) != expr.True
 }
 
 func (e *Engine) canStartWith(rule *rule, name string, r *reading) bool {

@@ -10,18 +10,18 @@ import (
 
 // rows spreads the reading in hand over the slots that conditions read.
 type rows struct {
-	own, carried, prev []expr.Value
-	filled             []expr.Slot
-	loaded             *reading
-	env                expr.Env
-	input              nfa.Input
+	own, wordless, carried, prev []expr.Value
+	filled                       []expr.Slot
+	loaded                       *reading
+	env                          expr.Env
+	input                        nfa.Input
 }
 
 func newRows(config *Config) *rows {
 	row := func() []expr.Value { return make([]expr.Value, config.Schema.Len()) }
 	w := &rows{own: row(), carried: row(), prev: row()}
 	w.own[expr.DeviceSlot] = expr.Text("")
-	w.env, w.input = expr.Env{Prev: w.prev, Zone: config.Zone}, nfa.Input{Env: &w.env, Own: w.own}
+	w.env, w.input = expr.Env{Prev: w.prev, Zone: config.Zone}, nfa.Input{Env: &w.env}
 	return w
 }
 
@@ -44,8 +44,23 @@ func (w *rows) load(r *reading) {
 
 // plain returns the loaded reading as a rule with no memory sees it.
 func (w *rows) plain(r *rule) *nfa.Input {
-	w.env.Row, w.input.Keep = w.own, r.keep
+	row := w.own
+	if len(r.numbers) > 0 {
+		row = w.withoutWords(r.numbers)
+	}
+	w.env.Row, w.input.Own, w.input.Keep = row, row, r.keep
 	return &w.input
+}
+
+// withoutWords returns the loaded reading, less the text in some fields that spells no number.
+func (w *rows) withoutWords(slots []expr.Slot) []expr.Value {
+	w.wordless = append(w.wordless[:0], w.own...)
+	for _, slot := range slots {
+		if !w.own[slot].IsNumeric() {
+			w.wordless[slot] = expr.Value{}
+		}
+	}
+	return w.wordless
 }
 
 // recalled returns the loaded reading with a key's previous and carried values.
@@ -57,12 +72,12 @@ func (w *rows) recalled(r *rule, slots []expr.Slot, known memory, now Micros) *n
 	if r.Carry > 0 {
 		w.env.Row, w.carried[expr.DeviceSlot] = w.carried, w.own[expr.DeviceSlot]
 		for _, slot := range r.keep {
-			w.carried[slot] = w.own[slot]
+			w.carried[slot] = in.Own[slot]
 		}
 	}
 	for _, last := range known {
 		w.prev[last.Slot] = last.Value
-		if r.Carry > 0 && now-last.time < r.Carry && !w.own[last.Slot].Known() {
+		if r.Carry > 0 && now-last.time < r.Carry && !in.Own[last.Slot].Known() {
 			w.carried[last.Slot] = last.Value
 		}
 	}

@@ -30,6 +30,10 @@ type rule struct {
 	byDevice bool
 	// keep lists the fields that alerts show.
 	keep []expr.Slot
+	// numbers lists the fields that this rule needs as numbers and another as text, so that decoders keep their words.
+	numbers []expr.Slot
+	// tested lists the payload fields that its conditions read, where included.
+	tested []expr.Slot
 	// judged and thresholds list what the pattern's conditions compare, for the default message.
 	judged     []expr.Slot
 	thresholds []int
@@ -70,6 +74,18 @@ func (r *Rule) Reads() []expr.Slot {
 	return distinct(slotsOf((*expr.Condition).Fields, append(r.Conditions(), r.Where)...), r.Key, r.extras())
 }
 
+func (r *Rule) numbersAmongText(schema *expr.Schema) []expr.Slot {
+	return slices.DeleteFunc(r.Reads(), func(slot expr.Slot) bool {
+		var uses expr.Use
+		for _, c := range append(r.Conditions(), r.Where) {
+			if c != nil {
+				uses |= c.Uses(slot)
+			}
+		}
+		return uses != expr.AsNumber || schema.OnlyNumber(slot) || slices.Contains(r.Key, slot)
+	})
+}
+
 // extras returns the fields that are wanted only for the alert.
 func (r *Rule) extras() []expr.Slot {
 	return slices.Concat(r.Include, r.Message.Fields(), r.Topic.Fields())
@@ -95,9 +111,12 @@ func newRule(config *Config, index int) *rule {
 	spec := &config.Rules[index]
 	r := &rule{
 		Rule: spec, id: mixText(0, spec.Name), bit: 1 << index, keep: spec.Reads(), keys: map[string]*key{},
-		byDevice:   len(spec.Key) == 1 && spec.Key[0] == expr.DeviceSlot,
-		clearSight: expr.NewSight(config.Schema, spec.Clear),
+		byDevice: len(spec.Key) == 1 && spec.Key[0] == expr.DeviceSlot,
+		numbers:  spec.numbersAmongText(config.Schema),
 	}
+	r.tested, _ = expr.NewSight(config.Schema, append(spec.Conditions(), spec.Where)...).Slots()
+	clearing, _ := r.clearing()
+	r.clearSight = expr.NewSight(config.Schema, clearing)
 	remembered := (*expr.Condition).Prevs
 	if spec.Carry > 0 {
 		remembered = (*expr.Condition).Fields
@@ -128,13 +147,13 @@ func newRule(config *Config, index int) *rule {
 
 // sight returns the fields that make a reading matter to the rule, or that every reading does.
 func (r *rule) sight(schema *expr.Schema) (slots []expr.Slot, everything bool) {
-	groups := [][]*expr.Condition{r.Conditions()}
-	if r.Window == nil {
-		groups = slices.Collect(slices.Chunk(r.Conditions(), 1))
-	}
-	for _, group := range groups {
-		seen, all := expr.NewSight(schema, group...).Slots()
-		slots, everything = append(slots, seen...), everything || all
+	if p, ok := r.pattern.(*windowPattern); ok {
+		slots, everything = p.sight.Slots()
+	} else {
+		for _, c := range r.Conditions() {
+			seen, all := expr.NewSight(schema, c).Slots()
+			slots, everything = append(slots, seen...), everything || all
+		}
 	}
 	return distinct(slots, r.memory, r.filterMemory), everything
 }

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ type sequencePattern struct {
 	nfa     *nfa.Matcher
 	out     nfa.Output
 	onTime  bool
+	// longestHold is how long after its own time a match may be published, and so must be remembered if it was assumed.
+	longestHold Micros
 }
 
 func newSequencePattern(p *nfa.Pattern, config *Config) *sequencePattern {
@@ -22,7 +25,11 @@ func newSequencePattern(p *nfa.Pattern, config *Config) *sequencePattern {
 	// Flink's strategies hold a match back until earlier partial matches have run out.
 	holdsMatches := p.AfterMatch != nfa.Restart && p.AfterMatch != nfa.NoSkip
 	awaitsAbsence := slices.ContainsFunc(p.Steps, func(step nfa.Step) bool { return step.Link == nfa.NotFollowedBy })
-	return &sequencePattern{Pattern: p, program: program, nfa: nfa.NewMatcher(program), onTime: p.OnTimeout || holdsMatches || awaitsAbsence}
+	pattern := &sequencePattern{Pattern: p, program: program, nfa: nfa.NewMatcher(program), onTime: p.OnTimeout || holdsMatches || awaitsAbsence}
+	if holdsMatches {
+		pattern.longestHold = cmp.Or(p.Within, config.Limits.Forget)
+	}
+	return pattern
 }
 
 func (p *sequencePattern) canStart(in *nfa.Input) bool { return p.nfa.CanStart(in) }
@@ -103,6 +110,7 @@ func (s *sequence) report(e *Engine, k *key, out *nfa.Output) {
 			// A backlog may add readings to a match that assumed time has published; it is still the same one.
 			found.identity = mixText(result.FirstSeq, strconv.FormatBool(result.Timeout))
 		}
+		found.time += s.pattern.longestHold
 		for j, taken := range result.Steps {
 			found.steps[j] = StepReadings{s.pattern.Steps[taken.Step].Name, e.alertReadings(taken.Events), taken.Omitted}
 		}

@@ -23,8 +23,13 @@ type windowPattern struct {
 func newWindowPattern(spec *Rule, schema *expr.Schema) *windowPattern {
 	shape, extras := spec.Window.Shape, spec.extras()
 	slices.Sort(extras)
+	// A when that only counts goes on counting every reading, whatever clear aggregates.
+	sight := expr.NewSight(schema, spec.Window.When)
+	if _, everything := sight.Slots(); !everything {
+		sight = expr.NewSight(schema, spec.Conditions()...)
+	}
 	return &windowPattern{
-		Window: spec.Window, program: window.NewProgram(shape), sight: expr.NewSight(schema, spec.Conditions()...),
+		Window: spec.Window, program: window.NewProgram(shape), sight: sight,
 		needsBaseline: slices.ContainsFunc(shape.Aggregates, func(a expr.Aggregate) bool { return a.Newest > 0 }),
 		extras:        slices.Compact(extras),
 	}
@@ -40,14 +45,19 @@ func (p *windowPattern) newMatcher() matcher {
 
 // windows is one key's open windows, and the run of closed ones that met the condition.
 type windows struct {
-	pattern *windowPattern
-	state   window.State
-	// hits holds the ends of the windows that count towards `times`.
-	hits           []Micros
+	pattern        *windowPattern
+	state          window.State
+	hits           []hit
 	began, lastEnd Micros
 	// Windows that overlap the time from blindFrom to blindTo are not judged; those that hold doubtAt are approximate.
 	blindFrom, blindTo, doubtAt Micros
 	last                        *nfa.Event
+}
+
+// hit is a closed window that counts towards `times`.
+type hit struct {
+	end         Micros
+	approximate bool
 }
 
 func (w *windows) deadline() Micros { return w.pattern.program.Deadline(&w.state) }
@@ -61,11 +71,15 @@ func (w *windows) len() int {
 }
 
 func (w *windows) spent() bool {
-	return w.state.Empty() && len(w.hits) == 0 && !w.pattern.needsBaseline && w.blindTo < w.lastEnd
+	return w.state.Empty() && len(w.hits) == 0 && !w.pattern.needsBaseline && max(w.blindTo, w.doubtAt) < w.lastEnd
 }
 
+// shift drops the open windows. Those that the new clock opens lack their readings, and so are approximate.
 func (w *windows) shift(now, by Micros) {
-	*w = windows{pattern: w.pattern, began: Never, blindFrom: beforeAll, blindTo: now + by, doubtAt: beforeAll, lastEnd: beforeAll}
+	*w = windows{pattern: w.pattern, began: Never, blindFrom: w.blindFrom, blindTo: w.blindTo, doubtAt: now + by, lastEnd: beforeAll}
+	if w.blindFrom != Never {
+		w.blindFrom, w.blindTo = w.blindFrom+by, w.blindTo+by
+	}
 }
 
 func (w *windows) blind(from, to Micros) {
@@ -83,7 +97,10 @@ func (w *windows) clone() matcher {
 
 func (w *windows) code(c *wire.Codec) {
 	w.pattern.program.Code(&w.state, c)
-	wire.Slice(c, &w.hits, func(end *Micros) { wire.Int(c, end) })
+	wire.Slice(c, &w.hits, func(h *hit) {
+		wire.Int(c, &h.end)
+		c.Bool(&h.approximate)
+	})
 	for _, time := range []*Micros{&w.began, &w.lastEnd, &w.blindFrom, &w.blindTo, &w.doubtAt} {
 		wire.Int(c, time)
 	}
@@ -125,8 +142,10 @@ func (w *windows) pass(e *Engine, k *key, _ Micros) {
 		if met && e.firstTime(k, w.assumption(&closed, windowCleared)) {
 			e.resolve(k, w.finding(e, &closed))
 		}
-	case w.count(closed.End, met):
-		e.found(k, w.finding(e, &closed))
+	case k.rule.IsAlarm() && k.guess.last() == w.assumption(&closed, windowCleared) && k.rule.Clear.Eval(env) == expr.True:
+		// This window has ended an alarm in assumed time, and no backlog says otherwise.
+	default:
+		w.count(e, k, &closed, met)
 	}
 }
 
@@ -151,20 +170,28 @@ func (w *windows) skips(e *Engine, k *key, closed *window.Closed) bool {
 	return true
 }
 
-// count adds a judged window to the run, and reports whether that completes it.
-func (w *windows) count(end Micros, met bool) bool {
+// count adds a judged window to the run, which it may complete.
+func (w *windows) count(e *Engine, k *key, closed *window.Closed, met bool) {
 	p := w.pattern
-	for p.Within > 0 && len(w.hits) > 0 && end-w.hits[0] >= p.Within {
+	for p.Within > 0 && len(w.hits) > 0 && closed.End-w.hits[0].end >= p.Within {
 		w.hits = w.hits[1:]
 	}
-	if met {
-		w.hits = append(w.hits, end)
+	if !met {
+		if p.Consecutive {
+			w.hits = nil
+		}
+		return
 	}
-	complete := met && len(w.hits) >= p.Times
-	if complete || !met && p.Consecutive {
+	if w.hits = append(w.hits, hit{closed.End, w.doubtful(closed)}); len(w.hits) >= p.Times {
+		found := w.finding(e, closed)
+		found.approximate = slices.ContainsFunc(w.hits, func(h hit) bool { return h.approximate })
 		w.hits = nil
+		e.found(k, found)
 	}
-	return complete
+}
+
+func (w *windows) doubtful(closed *window.Closed) bool {
+	return closed.Approximate || closed.Start <= w.doubtAt
 }
 
 // What a window can give.
@@ -183,7 +210,7 @@ func (w *windows) assumption(closed *window.Closed, result uint64) assumption {
 
 func (w *windows) finding(e *Engine, closed *window.Closed) *finding {
 	found := &finding{
-		at: closed.End, shown: closed.End, assumption: w.assumption(closed, windowMet), approximate: closed.Approximate || closed.Start <= w.doubtAt,
+		at: closed.End, shown: closed.End, assumption: w.assumption(closed, windowMet), approximate: w.doubtful(closed),
 	}
 	for i, aggregate := range w.pattern.Shape.Aggregates {
 		found.values = append(found.values, NamedValue{aggregate.Text, closed.Values[i]})

@@ -232,7 +232,11 @@ func (c *compiler) nameAsNumber(n *node) numberFunc {
 
 func (c *compiler) field(name string, use Use) Slot {
 	slot := c.scope.Schema.Add(name, use)
+	if c.condition.uses == nil {
+		c.condition.uses = map[Slot]Use{}
+	}
 	c.condition.fields = appendNew(c.condition.fields, slot)
+	c.condition.uses[slot] |= use
 	return slot
 }
 

@@ -111,6 +111,7 @@ type Condition struct {
 	text string
 
 	fields, reads, prevs []Slot
+	uses                 map[Slot]Use
 	// readAsText holds the reads in which text that spells no number has a meaning.
 	readAsText     []Slot
 	comparisons    [][2]Side
@@ -170,6 +171,9 @@ func (c *Condition) String() string { return c.text }
 
 // Fields returns every field that the condition names.
 func (c *Condition) Fields() []Slot { return c.fields }
+
+// Uses returns the ways in which the condition uses a field.
+func (c *Condition) Uses(slot Slot) Use { return c.uses[slot] }
 
 // Reads returns the fields that are read from the current reading, or that a window aggregates.
 func (c *Condition) Reads() []Slot { return c.reads }
