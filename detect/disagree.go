@@ -19,6 +19,7 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 		return
 	}
 	ahead, behind, tolerance := s.clockError-m.clockError, m.newest-r.time, e.tolerance(s)
+	wentBack := false
 	switch {
 	case m.newest == beforeAll || r.sorted:
 	case k.hasOtherThan(s, e.clock.Listening):
@@ -26,31 +27,27 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 			e.goByArrival(k, s)
 			return
 		}
-	case k.stream == s:
-		if behind > s.profile.Idle+s.profile.OutOfOrder && k.rule.Window == nil || behind > e.config.MaxJump/2 && s.steady {
-			e.stepMerge(k, min(ahead, -behind))
-		}
-	case abs(ahead) > max(tolerance, s.profile.Idle) && e.noDelayExplains(k, s, ahead):
+	case k.stream != s && abs(ahead) > max(tolerance, s.profile.Idle) && e.noDelayExplains(k, s, ahead):
 		// The others are idle, but going by such different clocks would lose matches.
 		if k.inProgress() {
 			e.goByArrival(k, s)
 			return
 		}
 		e.stepMerge(k, min(ahead, -behind))
-	case behind > s.profile.Idle && (k.rule.Window == nil || !k.inProgress()):
-		// Whether it is a backlog or a slow clock, its readings must not be squeezed into one instant.
+	case behind > s.profile.Idle+s.profile.OutOfOrder && (s.steady || k.agesUntil(k.time) == Never && len(m.byTime) == 0):
+		// Going back keeps the readings' spacing. A mere backlog may do so only if that ages nothing under way.
 		e.stepMerge(k, min(ahead, -behind))
-		s.steady = true
+		wentBack = true
 	}
-	m.clockError = s.clockError
+	m.clockError, m.wentBack = s.clockError, wentBack
 }
 
 // noDelayExplains reports whether it is for a wrong clock that a stream is so far ahead of its key, or behind it.
 func (e *Engine) noDelayExplains(k *key, s *stream, ahead Micros) bool {
 	if ahead < 0 {
-		return s.steady
+		return s.steady || k.merge.clockError > e.tolerance(s) || -ahead > longestGap
 	}
-	return s.clockError > e.tolerance(s) || k.stream == nil || k.stream.steady || ahead > e.config.MaxJump+e.tolerance(s)
+	return s.clockError > e.tolerance(s) || k.stream == nil || k.stream.steady || k.merge.wentBack || ahead > e.config.MaxJump+e.tolerance(s)
 }
 
 // tolerance is how far clocks may differ and still agree. Without arrival times, streams may be interleaved loosely.
@@ -145,5 +142,5 @@ func (e *Engine) tryOwnClocks(k *key, s *stream, r *reading) {
 	}
 	m.arrival, m.odd = nil, nil
 	e.changeMergeClock(k, s, min(s.clockError, r.time-k.time))
-	m.newest, m.clockError = k.time, s.clockError
+	m.newest, m.clockError, m.wentBack = k.time, s.clockError, false
 }

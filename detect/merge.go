@@ -16,6 +16,8 @@ type merge struct {
 	arrivals      uint64
 	// newest is the latest time fed to the key, and clockError how far ahead of the gateway's its clock runs.
 	newest, clockError Micros
+	// wentBack is set if the latest reading took the key back in time.
+	wentBack bool
 	// arrival stands in for the members while their clocks disagree; odd is the one last found to.
 	arrival *stream
 	odd     *member
@@ -207,7 +209,7 @@ func (e *Engine) releaseMerged(k *key, upTo Micros) {
 		e.waiting--
 		r := &e.merged
 		*r = *waiting.reading
-		r.time, r.approximate = waiting.at, r.approximate || m.arrival != nil
+		r.time, r.approximate = waiting.at, r.approximate || m.arrival != nil || k.time-waiting.at > r.profile.Idle+r.profile.OutOfOrder
 		e.rows.load(r)
 		e.take(k, r)
 	}

@@ -175,6 +175,7 @@ func (e *Engine) codeStreamName(c *wire.Codec, s **stream, likely string) {
 
 func (m *merge) code(e *Engine, c *wire.Codec, k *key) {
 	ints(c, &m.newest, &m.clockError)
+	c.Bool(&m.wentBack)
 	wire.Optional(c, &m.arrival, func(s *stream) {
 		if s.codeTimes(c); c.Reading() {
 			s.profile = e.profileFor(-1, k.name)

@@ -17,13 +17,15 @@ const (
 	longestLeap = 180 * Day
 	// maxAside bounds the readings that one stream gives before its leap is taken as it stands.
 	maxAside = 1000
+	// maxUnproven bounds those among which a stream whose own clock is unproven cannot vouch for the leap.
+	maxUnproven = 100
 )
 
 // standIn is the state of a replay without arrival times. A stream's clockError is then how far its clock was found to
 // be from the others'; it is zero unless that was shown.
 type standIn struct {
 	standingIn bool
-	// aside holds one stream's messages, from the one that leapt.
+	// aside holds the messages from the one that leapt.
 	aside []*Message
 	// leapTrusted lets the message in hand move the clock.
 	leapTrusted bool
@@ -31,8 +33,10 @@ type standIn struct {
 
 // receiveInOwnTime takes a message that has no arrival time.
 func (e *Engine) receiveInOwnTime(m *Message) {
-	if len(e.aside) > 0 && e.judgeLeap(m) {
-		return
+	for len(e.aside) > 0 {
+		if e.judgeLeap(m) {
+			return
+		}
 	}
 	lead, s := e.leadOf(m)
 	usual := min(e.config.Timing.Idle, Minute)
@@ -70,14 +74,16 @@ func (e *Engine) judgeLeap(next *Message) bool {
 	first := e.aside[0]
 	leap, _ := e.leadOf(first)
 	lead, s := e.leadOf(next)
-	own := next.Topic == first.Topic && next.Readings[len(next.Readings)-1].Device == first.Readings[len(first.Readings)-1].Device
+	own := next.sameStream(first)
+	// A newcomer's clock may be wrong too, and a device's topics share theirs.
+	unproven := s == nil || next.device() == first.device()
 	switch {
 	case own && lead < leap-e.config.MaxJump, !own && lead < leap/2:
 		e.takeAside(false)
-	case !own:
+	case !own && (!unproven || len(e.aside) >= maxUnproven):
 		e.takeAside(leap <= longestGap || s != nil && leap <= longestLeap)
-	case len(e.aside) >= maxAside || s != nil && e.streams.len() == 1:
-		e.takeUncontested()
+	case len(e.aside) >= maxAside || own && s != nil && e.streams.len() == 1:
+		e.takeAside(e.believable())
 	default:
 		e.aside = append(e.aside, next.clone())
 		return true
@@ -86,23 +92,32 @@ func (e *Engine) judgeLeap(next *Message) bool {
 }
 
 func (e *Engine) takeUncontested() {
-	if len(e.aside) > 0 {
-		leap, s := e.leadOf(e.aside[0])
-		e.takeAside(leap <= longestGap || s != nil && e.streams.len() == 1 && leap <= longestLeap)
+	for len(e.aside) > 0 {
+		e.takeAside(e.believable())
 	}
 }
 
-// takeAside judges a later leap among the messages as it did the first, unless that one is far longer.
+// believable reports whether the leap aside may move the clock with nothing to confirm it.
+func (e *Engine) believable() bool {
+	leap, s := e.leadOf(e.aside[0])
+	return leap <= longestGap || s != nil && e.streams.len() == 1 && leap <= longestLeap
+}
+
+// takeAside judges the stream's later leaps as it did the first, unless they are far longer. Other streams' are judged anew.
 func (e *Engine) takeAside(trusted bool) {
 	aside := e.aside
 	e.aside = nil
+	e.changes.raise(Matters)
 	for i, m := range aside {
+		if !m.sameStream(aside[0]) || len(e.aside) > 0 {
+			e.receiveInOwnTime(m)
+			continue
+		}
 		lead, s := e.leadOf(m)
 		e.leapTrusted = trusted && (i == 0 || lead <= longestGap)
 		e.receive(m, s)
+		e.leapTrusted = false
 	}
-	e.leapTrusted = false
-	e.changes.raise(Matters)
 }
 
 // moveStandIn moves the clock to an accepted reading, or else puts the difference down to its stream's clock.
@@ -123,6 +138,12 @@ func (e *Engine) moveStandIn(s *stream, r *reading) {
 		e.listenFor(lead)
 		e.leapTrusted, e.streams.receiving = true, nil
 	}
+}
+
+func (m *Message) device() string { return m.Readings[len(m.Readings)-1].Device }
+
+func (m *Message) sameStream(other *Message) bool {
+	return m.Topic == other.Topic && m.device() == other.device()
 }
 
 func (m *Message) clone() *Message {
