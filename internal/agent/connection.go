@@ -141,8 +141,8 @@ func (l *loop) connected(link mqtt.Link, resumed bool) {
 			l.ring.reset()
 			l.rewrite = true
 		}
-		l.sending.restartAlarms() // Its retained messages have probably gone too.
 	}
+	l.sending.restartAlarms() // Even a broker that has the session may have gone back to an earlier save.
 	c.hadSession = true
 	l.log.Info("connected", "broker", l.config.MQTT.Broker, "session_resumed", resumed)
 }

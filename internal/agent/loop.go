@@ -58,7 +58,7 @@ func startLoop(options Options, saved store, systemTime func() instant, openSess
 	l := &loop{
 		state: loadState(options.Config, saved, options.Version), options: options, log: options.Logger,
 		systemTime: systemTime, openSession: openSession, saving: saving{urgentSince: detect.Never},
-		sending: sending{restate: true, bannedUntil: map[string]detect.Micros{}},
+		sending: sending{bannedUntil: map[string]detect.Micros{}},
 	}
 	now, last := systemTime(), l.pipeline.Clock()
 	l.now, l.clock, l.desk = now.uptime, newClock(l, now, last.Listening), newDesk(l)

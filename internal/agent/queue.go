@@ -33,6 +33,8 @@ func (s *state) queue(output detect.Output) {
 		severity := change.Alert.Severity
 		if change.Raised {
 			severity = detect.Info
+		} else {
+			s.endings.add(change.Alert, s.pipeline.Clock().Listening)
 		}
 		for _, p := range s.alarmPublications(s.places, change) {
 			dropped += s.push(outbox.Item{Topic: p.Topic, Payload: p.Payload, Retain: true, Severity: uint8(severity)})

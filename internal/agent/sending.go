@@ -31,7 +31,7 @@ type sending struct {
 	// flight is sent and not confirmed, oldest first. Ready is next, and is not saved.
 	flight, ready []outgoing
 
-	// restate asks for the retained topics of all raised alarms to be published, through nextAlarm.
+	// restate asks for the retained topics of all raised and lately ended alarms to be published, through nextAlarm.
 	restate    bool
 	nextAlarm  func() (detect.AlarmStatus, bool)
 	stopAlarms func()
@@ -89,7 +89,7 @@ func (l *loop) nextOutgoing() (outgoing, bool) {
 	return outgoing{}, false
 }
 
-// restateAlarm makes the next raised alarm ready. It waits for an empty outbox, so it never overtakes a change.
+// restateAlarm makes the ended alarms ready, and then each raised one. It waits for an empty outbox, so it never overtakes a change.
 func (l *loop) restateAlarm() bool {
 	s := &l.sending
 	if l.overflowed {
@@ -101,16 +101,24 @@ func (l *loop) restateAlarm() bool {
 	}
 	if s.nextAlarm == nil {
 		s.nextAlarm, s.stopAlarms = iter.Pull(l.pipeline.Alarms())
+		for _, alert := range l.endings.stillEnded(l.pipeline.Alarms(), l.clock.given) {
+			l.makeReady(detect.AlarmChange{Alert: alert})
+		}
+		return true
 	}
 	alarm, ok := s.nextAlarm()
 	if !ok {
-		s.restate = len(s.flight) > 0
+		s.restate = false
 		return false
 	}
-	for _, p := range l.alarmPublications(l.places, detect.AlarmChange{Raised: true, Alert: alarm.Alert}) {
-		s.ready = append(s.ready, outgoing{Publication: p})
-	}
+	l.makeReady(detect.AlarmChange{Raised: true, Alert: alarm.Alert})
 	return true
+}
+
+func (l *loop) makeReady(change detect.AlarmChange) {
+	for _, p := range l.alarmPublications(l.places, change) {
+		l.sending.ready = append(l.sending.ready, outgoing{Publication: p})
+	}
 }
 
 func (s *sending) restartAlarms() {
@@ -143,9 +151,6 @@ func (l *loop) rewind() {
 	s.ready = slices.DeleteFunc(slices.Concat(s.flight, s.ready), func(o outgoing) bool { return o.seq != 0 || o.Retain })
 	s.flight = nil
 	l.outbox.Rewind()
-	if s.restate {
-		s.restartAlarms()
-	}
 }
 
 // blameFlight reports whether a publication may be why the broker closed the connection.

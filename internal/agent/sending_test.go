@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,15 +93,49 @@ func TestAlarmTopicsFollowTheAlarmAndReturnAfterTheBrokerForgets(t *testing.T) {
 	if b := s.sent("edgecep/alarms/hot/b"); len(b) != 2 || len(b[0].Payload) == 0 || len(b[1].Payload) > 0 || !b[1].Retain {
 		t.Fatalf("got %+v", b)
 	}
-	s.broker.disconnect(mqtt.ErrClosedByBroker)
-	s.broker.loseSession()
-	s.broker.published = nil
-	s.broker.connect()
-	s.pump()
-	if all := s.sent("edgecep/alarms/"); len(all) != 1 || all[0].Topic != "edgecep/alarms/hot/a" || !all[0].Retain {
-		t.Errorf("got %+v", all)
+	for _, temperature := range []int{90, 60, 90} {
+		s.read("c", temperature)
+		s.pass(second)
 	}
-	s.expectAlerts()
+	reconnect := func() {
+		s.broker.disconnect(mqtt.ErrClosedByBroker)
+		s.broker.connect()
+		s.pump()
+	}
+	expectStated := func(event func(), want string) {
+		t.Helper()
+		s.broker.published = nil
+		event()
+		var got []string
+		for _, p := range s.sent("edgecep/alarms/") {
+			got = append(got, fmt.Sprintf("%s=%v", strings.TrimPrefix(p.Topic, "edgecep/alarms/hot/"), len(p.Payload) > 0 && p.Retain))
+		}
+		if slices.Sort(got); fmt.Sprint(got) != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		s.expectAlerts()
+	}
+	expectStated(reconnect, "[a=true b=false c=true]")
+	expectStated(s.start, "[a=true b=false c=true]")
+	s.pass(endingLife)
+	s.read("d", 60)
+	s.broker.loseSession()
+	expectStated(reconnect, "[a=true c=true]")
+}
+
+func TestTheLatestEndingsSurviveRestarts(t *testing.T) {
+	s := startSite(t, untimedInput+alarmRule)
+	for i := range mostEndings + 10 {
+		s.read(fmt.Sprint(i), 90)
+		s.read(fmt.Sprint(i), 60)
+		s.pass(second)
+	}
+	for range 2 {
+		s.broker.published = nil
+		if s.start(); len(s.sent("edgecep/alarms/")) != mostEndings || len(s.sent("edgecep/alarms/hot/265")) != 1 {
+			t.Errorf("cleared %d topics", len(s.sent("edgecep/alarms/")))
+		}
+	}
 }
 
 func TestAFullQueueCountsWhatItDropsAndStatesEveryAlarmLater(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"edgecep/persist"
 )
 
-// The keys of the agent's own records, besides the ring's.
+// The keys of the agent's own records, besides those of the ring and the endings.
 const (
 	clientIDKey = "ai"
 	filtersKey  = "af"
@@ -50,6 +50,7 @@ type state struct {
 	pipeline *pipeline.Pipeline
 	outbox   *outbox.Outbox
 	ring     ring
+	endings  endings
 	// madeID is the client id for a configuration that gives none.
 	madeID, clientID, gateway string
 	// filters lists those that the broker may hold for us.
@@ -116,7 +117,9 @@ func (s *state) restoreOwn() (unreadable int) {
 			s.places = parsePlaces(string(value))
 		case name == filtersKey:
 			s.filters = strings.Split(string(value), "\x00")
-		case !strings.HasPrefix(name, ringKey) || !s.ring.restore(value):
+		case strings.HasPrefix(name, ringKey) && s.ring.restore(value):
+		case strings.HasPrefix(name, endingsKey) && s.endings.restore(value):
+		default:
 			unreadable++
 		}
 	}
@@ -149,14 +152,15 @@ func (s *state) setFilters(lists ...[]string) {
 func (s *state) save() error {
 	defer s.release()
 	if !s.rewrite && !s.store.WantsReplace() {
-		return s.store.Commit(s.outbox.Changes(), s.caughtUpRecord, s.ring.records(s.ring.saved), s.pipeline.Changes())
+		return s.store.Commit(s.outbox.Changes(), s.caughtUpRecord, s.ring.records(s.ring.saved),
+			s.endings.records(s.endings.saved), s.pipeline.Changes())
 	}
 	s.rewrite = false
 	for _, changes := range []records{s.outbox.Changes(), s.pipeline.Changes()} {
 		changes(func(_, _ []byte) bool { return true })
 	}
 	// The outbox comes early, so that it outlives a file that is cut short.
-	return s.store.Replace(s.ownRecords, s.outbox.Snapshot(), s.caughtUpRecord, s.ring.records(0), s.pipeline.Snapshot())
+	return s.store.Replace(s.ownRecords, s.outbox.Snapshot(), s.caughtUpRecord, s.ring.records(0), s.endings.records(0), s.pipeline.Snapshot())
 }
 
 func (s *state) release() {
