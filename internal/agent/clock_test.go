@@ -145,7 +145,9 @@ func TestOnlyWhatWasHeldThroughALongOutageIsABacklog(t *testing.T) {
 
 func TestABacklogIsStillOneAfterAStartWithoutTheBroker(t *testing.T) {
 	s := startSite(t, untimedInput+hotRule)
-	s.stop()
+	if err := s.stop(); err != nil {
+		t.Fatal(err)
+	}
 	s.read("a", 90)
 	s.elapse(detect.Hour)
 	for _, s.broker.down = range []bool{true, false} {
