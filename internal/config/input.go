@@ -100,8 +100,14 @@ func (t table) reportInput(problem ingest.Problem, written ingest.Input) {
 // isShadowed reports whether the inputs have only topics that earlier ones take, and other keys.
 func (l *loader) isShadowed(inputs []ingest.Input) bool {
 	return !slices.ContainsFunc(inputs, func(input ingest.Input) bool {
-		i := slices.IndexFunc(l.config.Inputs, func(earlier ingest.Input) bool { return earlier.Shadows(input) })
-		return i < 0 || reflect.DeepEqual(l.config.Inputs[i], input)
+		filter := input.Filter()
+		for i, earlier := range l.filters {
+			// A topic that an input ignores goes no further, unlike one that it excludes.
+			if earlier.Covers(filter) && len(l.config.Inputs[i].Exclude) == 0 {
+				return reflect.DeepEqual(l.config.Inputs[i], input)
+			}
+		}
+		return true
 	})
 }
 
@@ -118,7 +124,7 @@ func (l *loader) addInput(input ingest.Input) {
 		Timing: detect.Timing{OutOfOrder: duration(input.OutOfOrder, engine.Timing.OutOfOrder), Idle: duration(input.Idle, engine.Timing.Idle)},
 		Dedupe: duration(input.Dedupe, 0),
 	})
-	l.config.Inputs = append(l.config.Inputs, input)
+	l.config.Inputs, l.filters = append(l.config.Inputs, input), append(l.filters, input.Filter())
 	l.given.add(input)
 }
 

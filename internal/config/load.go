@@ -32,7 +32,9 @@ type loader struct {
 	// unreadable holds the lines with a syntax error, about which nothing more is said.
 	unreadable map[Position]bool
 
-	hasZone    bool
+	hasZone bool
+	// filters has one entry for each of the inputs.
+	filters    []ingest.Filter
 	thresholds thresholds
 	given      givenFields
 	groups     []deviceGroup

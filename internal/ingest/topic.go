@@ -133,18 +133,21 @@ func (d *Decoder) Filters() []string {
 	return filters
 }
 
-// Shadows reports whether the input takes every topic of a later one. A topic that it ignores is taken too.
-func (in Input) Shadows(later Input) bool {
-	wide, narrow := parseTopic(in.Topic).atLeast(), parseTopic(later.Topic).atLeast()
-	return len(in.Exclude) == 0 && overlap(wide, narrow) && slices.Equal(cover(wide, narrow), wide)
-}
+// Filter is the levels of an MQTT filter.
+type Filter []string
 
-// atLeast returns the filter with {name...} as +/#, since it wants one level or more.
-func (t topicPattern) atLeast() []string {
+// Filter returns what the input's topic matches. {name...} becomes +/#, since it wants one level or more.
+func (in Input) Filter() Filter {
+	t := parseTopic(in.Topic)
 	if n := len(t.captures); n > 0 && t.captures[n-1].rest {
 		return slices.Insert(t.levels, len(t.levels)-1, "+")
 	}
 	return t.levels
+}
+
+// Covers reports whether f matches every topic that another filter does.
+func (f Filter) Covers(other Filter) bool {
+	return overlap(f, other) && slices.Equal(cover(f, other), f)
 }
 
 func overlap(a, b []string) bool {
