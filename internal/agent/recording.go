@@ -44,6 +44,7 @@ func (l *loop) openRecording() (err error) {
 // beginRecording writes the state from which what follows replays.
 func (l *loop) beginRecording() {
 	if recorder := l.recording.recorder; recorder != nil {
+		recorder.Config = l.config.Digest
 		recorder.Begin(l.gateway, l.pipeline.Clock(), l.pipeline.Snapshot())
 	}
 }

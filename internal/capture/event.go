@@ -56,6 +56,10 @@ type Event struct {
 // Head is what a recording needs in order to replay alone.
 type Head struct {
 	Gateway string
+	// Config is the digest of the agent's configuration, or empty if that is unknown.
+	Config string
+	// AfterGap is true if events before this could not be written.
+	AfterGap bool
 	// Continues is true if the agent ran on from the file before, and false if it had just started.
 	Continues bool
 	// State must be read, if at all, before the next Event.

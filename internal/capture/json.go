@@ -90,6 +90,10 @@ func (l *jsonLine) read(object gjson.Result, event *Event) {
 			event.Kind, l.version = Began, value.Int()
 		case "gateway":
 			event.Head.Gateway = value.Str
+		case "config":
+			event.Head.Config = value.Str
+		case "after_gap":
+			event.Head.AfterGap = value.Bool()
 		case "continues":
 			event.Head.Continues = value.Bool()
 		case "saved_key":

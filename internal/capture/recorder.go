@@ -27,6 +27,9 @@ const (
 // Recorder writes what an agent hears, as JSON Lines. A full file is renamed to PATH.1, replacing the one before.
 // A failed write loses events until the next Begin, and Flush reports it.
 type Recorder struct {
+	// Config is the digest of the configuration in use, which each Begin writes.
+	Config string
+
 	path     string
 	maxBytes int64
 	file     *os.File
@@ -105,6 +108,7 @@ func (r *Recorder) Full() bool {
 func (r *Recorder) Begin(gateway string, clock detect.Clock, snapshot pipeline.Records) {
 	r.now = clock.Wall
 	continues := r.begun && r.size >= r.maxBytes && r.Flush() == nil
+	afterGap := r.err != nil
 	if r.err != nil || r.size+r.headSize >= r.maxBytes {
 		r.err = nil
 		r.fail(r.reopen())
@@ -114,7 +118,10 @@ func (r *Recorder) Begin(gateway string, clock detect.Clock, snapshot pipeline.R
 	before := r.size
 	line := strconv.AppendInt(append(r.line[:0], headPrefix...), recordingVersion, 10)
 	line = appendText(appendClock(append(line, ','), clock), "gateway", gateway)
-	r.write(appendFlag(line, "continues", continues))
+	if r.Config != "" {
+		line = appendText(line, "config", r.Config)
+	}
+	r.write(appendFlag(appendFlag(line, "continues", continues), "after_gap", afterGap))
 	if snapshot != nil {
 		for key, value := range snapshot {
 			line = base64.StdEncoding.AppendEncode(append(r.line[:0], `{"saved_key":"`...), key)

@@ -14,6 +14,8 @@ import (
 const (
 	noticeLine    detect.NoticeKind = "unreadable_line"
 	noticeCommand detect.NoticeKind = "command_not_applied"
+	noticeConfig  detect.NoticeKind = "other_configuration"
+	noticeGap     detect.NoticeKind = "recording_gap"
 )
 
 func (s *session) readMessages(events capture.Reader, name string) error {
@@ -83,7 +85,22 @@ func (s *session) apply(event *capture.Event, name string) {
 		if _, err := event.Command.Apply(s.pipeline.Engine); err != nil {
 			s.tally.notice(noticeCommand, 1, func() string { return fmt.Sprintf("%s:%d: %v", name, event.Line, err) })
 		}
-	case capture.Received, capture.Tick, capture.Began:
+	case capture.Began:
+		s.warnOfDifferences(&event.Head, fmt.Sprintf("%s:%d", name, event.Line))
+	case capture.Received, capture.Tick:
+	}
+}
+
+// warnOfDifferences says why a stretch of recording may not give the live alerts.
+func (s *session) warnOfDifferences(head *capture.Head, place string) {
+	if head.Config != "" && head.Config != s.Config.Digest {
+		s.tally.notice(noticeConfig, 1, func() string {
+			return fmt.Sprintf("%s: from here the agent ran configuration %s and this is %s, so the alerts may not be the live ones",
+				place, head.Config, s.Config.Digest)
+		})
+	}
+	if head.AfterGap {
+		s.tally.notice(noticeGap, 1, func() string { return place + ": the agent could not record what it heard before this" })
 	}
 }
 

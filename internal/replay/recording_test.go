@@ -172,3 +172,24 @@ func TestRotatedFilesReplayTogetherAndAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAGapInARecordingIsReported(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rec")
+	recorder, err := capture.NewRecorder(path, 1<<30)
+	testkit.Must(t, err)
+	clock := detect.Clock{Wall: start * detect.Second}
+	message := &pipeline.Message{Topic: "plain/p", Payload: `{"temperature":50}`}
+	recorder.Begin("gw", clock, nil)
+	testkit.Must(t, recorder.Close())
+	if recorder.Message(clock, message); recorder.Flush() == nil {
+		t.Fatal("a closed file took a message")
+	}
+	recorder.Begin("gw", clock, nil)
+	recorder.Message(clock, message)
+	testkit.Must(t, recorder.Close())
+	var summary bytes.Buffer
+	testkit.Must(t, Run(t.Context(), Options{Config: parse(t, siteRules), Inputs: []string{path}, Stdout: new(bytes.Buffer), Stderr: &summary}))
+	if !bytes.Contains(summary.Bytes(), []byte("recording_gap")) {
+		t.Errorf("the summary is:\n%s", &summary)
+	}
+}
