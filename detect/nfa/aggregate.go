@@ -24,6 +24,7 @@ func (p *Program) addAggregates(list []expr.Aggregate) {
 		}
 		if f.function == expr.Sum || f.function == expr.Avg {
 			p.noValues = append(p.noValues, expr.Number(0), expr.Number(0))
+			p.totals = append(p.totals, i)
 		}
 		step := &p.steps[aggregate.Step]
 		step.folds = append(step.folds, f)

@@ -2,6 +2,7 @@ package nfa
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -225,5 +226,32 @@ func BenchmarkOffer(b *testing.B) {
 				k.out.Results = k.out.Results[:0]
 			}
 		})
+	}
+}
+
+func TestLimitMissesNoAlertOnAnAverage(t *testing.T) {
+	const least, readings = 5, 1200
+	for _, within := range []int64{0, 300 * second} {
+		k := newRule(t, Pattern{Within: within}, loop("x < 3", least, 0), once(FollowedBy, "x > avg(a.x) + 5")).newKey(100)
+		var lows []float64
+		for i := range readings {
+			lows = append(lows, wavering(int(wire.Mix(1, uint64(i))%1000)))
+			if k.offerEach(1, always(lows[i])); i < least || i%40 != 0 {
+				continue
+			}
+			lowest := math.Inf(1)
+			for from := i; from >= 0 && (within == 0 || int64(i+1-from)*second < within); from-- {
+				sum := 0.0
+				for n, x := range lows[from:] {
+					if sum += x; n+1 >= least {
+						lowest = min(lowest, sum/float64(n+1))
+					}
+				}
+			}
+			ahead := key{matcher: k.matcher, state: k.state.Clone(), in: k.in}
+			if ahead.offerEach(1, always(lowest+5.0001)); len(ahead.out.Results) != 1 {
+				t.Fatalf("within %d: after %d lows, no alert on their lowest average", within, i+1)
+			}
+		}
 	}
 }

@@ -23,6 +23,7 @@ type Matcher struct {
 	next, finished, expired []partial
 	reach                   [][]int
 	classes                 classes
+	groups                  []int
 	spareValues             [][]expr.Value
 	spare                   []*progress
 }

@@ -50,6 +50,8 @@ type Program struct {
 	// noValues is the aggregates of no readings. Conditions read the first `aggregates` of them.
 	noValues   []expr.Value
 	aggregates int
+	// totals lists the sums and averages among them.
+	totals []int
 
 	within      int64
 	afterMatch  AfterMatch
