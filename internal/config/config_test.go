@@ -185,6 +185,7 @@ func TestSecretsAreReadAndNeverShown(t *testing.T) {
 	for _, line := range []string{
 		`broker = "ws://gw:hunter2@host"`, `broker = "tcp://gw:hunter2/x@host"`, `broker = "tcp://gw:hunter2%@host"`, `broker = "tcp://gw:hunter2@host:0"`,
 		`broker = tcp://gw:hunter2@host`, `broker = ["tcp://gw:hunter2@host"]`, `password = "hunter2"`, `password = hunter2`, `brokr = "gw:hunter2@"`,
+		"username = 'gw'\npassword_file = 'hunter2'", "username = 'gw'\npassword_env = 'hunter2'",
 	} {
 		if _, err := Parse("c", []byte("[mqtt]\n"+line), Options{}); err == nil || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: got %v, want an error without the password", line, err)

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -53,6 +55,7 @@ func (l *loader) readablePath(t table, key string) string {
 	return path
 }
 
+// readPassword never quotes either key's value in an error, because people write the password itself there.
 func (l *loader) readPassword(t table) {
 	if t.has("password_file") {
 		t.refuse("and password_file both give the password; keep one", "password_env")
@@ -64,14 +67,14 @@ func (l *loader) readPassword(t table) {
 	case path != "":
 		text, err := readFile(path, maxPassword)
 		password = strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
-		if err != nil {
-			t.errorf("password_file", "password_file: %v", err)
-		} else if password == "" || strings.ContainsAny(password, "\n\x00") {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			t.errorf("password_file", "password_file is the path of a file that holds the password, and that cannot be read: %v", failure.Err)
+		} else if err != nil || password == "" || strings.ContainsAny(password, "\n\x00") {
 			t.errorf("password_file", "password_file must hold the password alone, on one line of UTF-8")
 		}
 	case variable != "":
 		if password = os.Getenv(variable); password == "" {
-			t.errorf("password_env", "password_env names the environment variable %s, which is not set", variable)
+			t.errorf("password_env", "password_env is the name of an environment variable that holds the password, and that is not set")
 		}
 	}
 	l.config.MQTT.Password = newSecret(password)
