@@ -38,6 +38,9 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 		// Going back keeps the readings' spacing. A mere backlog may do so only if that ages nothing under way.
 		e.stepMerge(k, min(ahead, -behind))
 		wentBack = true
+	case k.stream != s && behind > e.config.MaxJump:
+		e.goByArrival(k, s)
+		return
 	}
 	m.clockError, m.wentBack = s.clockError, wentBack
 }
@@ -45,7 +48,7 @@ func (e *Engine) compareClocks(k *key, s *stream, r *reading) {
 // noDelayExplains reports whether it is for a wrong clock that a stream is so far ahead of its key, or behind it.
 func (e *Engine) noDelayExplains(k *key, s *stream, ahead Micros) bool {
 	if ahead < 0 {
-		return s.steady || k.merge.clockError > e.tolerance(s) || -ahead > longestGap
+		return s.steady || k.merge.clockError > e.tolerance(s)
 	}
 	return s.clockError > e.tolerance(s) || k.stream == nil || k.stream.steady || k.merge.wentBack || ahead > e.config.MaxJump+e.tolerance(s)
 }

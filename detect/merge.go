@@ -219,7 +219,7 @@ func (e *Engine) releaseMerged(k *key, upTo Micros) {
 // its streams live. It returns when to look again.
 func (e *Engine) rest(k *key) Micros {
 	m := k.merge
-	if len(m.byDue) > 0 || len(m.members) == 0 || k.inProgress() {
+	if len(m.byDue) > 0 || len(m.members) == 0 || k.inProgress() || k.heldUntil() != Never {
 		return m.byDue.next()
 	}
 	if due := k.touched + m.members[0].item.stream.profile.Idle; due > e.clock.Listening {
