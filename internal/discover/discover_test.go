@@ -29,10 +29,20 @@ func surveyOf(lines ...string) (*Survey, error) {
 // checkedDraft returns a draft's configuration, which must have no warning and pass its own test.
 func checkedDraft(t *testing.T, survey *Survey) *config.Config {
 	t.Helper()
+	cfg := workingDraft(t, survey)
+	if len(cfg.Warnings) > 0 {
+		t.Fatalf("the draft has the warnings %v", cfg.Warnings)
+	}
+	return cfg
+}
+
+// workingDraft allows warnings, which a topic that really has a * or a stray space deserves.
+func workingDraft(t *testing.T, survey *Survey) *config.Config {
+	t.Helper()
 	text := survey.Draft(Connection{Broker: "tcp://127.0.0.1:1"})
 	cfg, err := config.Parse("edgecep.toml", []byte(text), config.Options{})
-	if err != nil || len(cfg.Warnings) > 0 {
-		t.Fatalf("%v %+v in:\n%s", err, cfg, text)
+	if err != nil {
+		t.Fatalf("%v in:\n%s", err, text)
 	}
 	if len(cfg.Engine.Rules) != 1 || len(cfg.Tests) != 1 {
 		t.Fatalf("there must be one rule and one test:\n%s", text)
@@ -150,7 +160,7 @@ func FuzzDraft(f *testing.F) {
 		if err != nil {
 			return
 		}
-		checkedDraft(t, survey)
+		workingDraft(t, survey)
 		var out bytes.Buffer
 		if survey.Print(&out); bytes.ContainsAny(out.Bytes(), "\x1b\r\x00") {
 			t.Errorf("the listing has a control character: %q", &out)
