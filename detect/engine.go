@@ -25,6 +25,8 @@ type Engine struct {
 	mutes   []Mute
 	orphans []orphan
 
+	lateStreams lateStreams
+
 	streamTimers agenda[*stream]
 	keyTimers    agenda[*key]
 	digestTimers agenda[*rule]

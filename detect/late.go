@@ -34,6 +34,7 @@ func (e *Engine) endLateRun(s *stream) {
 	if s.rare != nil && s.rare.late.readings != nil {
 		e.waiting -= len(s.rare.late.readings)
 		s.rare.late = lateRun{}
+		e.lateStreams.remove(s)
 		e.changes.raise(Matters)
 	}
 }
@@ -47,6 +48,7 @@ func (e *Engine) placeLate(s *stream, r *reading) {
 	if n := len(run.readings); n == 0 || r.time < run.readings[n-1].time-s.profile.OutOfOrder {
 		e.endLateRun(s)
 		*run = lateRun{step: r.time - e.timeOf(s, r), began: now, worstBefore: s.worstLateness}
+		e.lateStreams.add(s)
 	}
 	if len(run.readings) > 0 && (len(run.readings) >= maxLateRun || e.waiting >= e.config.Limits.Waiting) {
 		run.readings = run.readings[1:]
@@ -56,7 +58,7 @@ func (e *Engine) placeLate(s *stream, r *reading) {
 	e.waiting++
 	e.changes.raise(Matters)
 	if len(run.readings) > 1 && now-run.began >= s.profile.Idle {
-		e.stepBack(s, r)
+		e.stepBack(s)
 	} else {
 		e.noticeLate(s, r)
 	}
@@ -72,16 +74,56 @@ func (e *Engine) noticeLate(s *stream, r *reading) {
 	e.traceStream(s, r.time, ActionLate, func() string { return roughly(behind) + " behind the newest reading" })
 }
 
-func (e *Engine) stepBack(s *stream, last *reading) {
-	run := s.rare.late
-	e.endLateRun(s)
-	s.worstLateness = run.worstBefore
-	e.correct(s, last, NoticeClockStep, func() string {
-		return fmt.Sprintf("was set %s; its last %d readings are matched after all", direction(run.step), len(run.readings))
-	})
-	e.stepStream(s, run.step)
-	slices.SortStableFunc(run.readings, func(a, b *reading) int { return cmp.Compare(a.time, b.time) })
-	for _, r := range run.readings {
-		e.accept(s, r)
+// stepBack matches a run of late readings after all. The device's other topics that went back as far share its clock,
+// so their runs are matched along with it, in one order.
+func (e *Engine) stepBack(s *stream) {
+	type lateReading struct {
+		*reading
+		stream *stream
 	}
+	var readings []lateReading
+	steps := map[*stream]Micros{}
+	for _, sibling := range e.lateStreams.setBackWith(s, e.tolerance(s)) {
+		run := sibling.rare.late
+		e.endLateRun(sibling)
+		sibling.worstLateness, steps[sibling] = run.worstBefore, run.step
+		e.correct(sibling, run.readings[len(run.readings)-1], NoticeClockStep, func() string {
+			return fmt.Sprintf("was set %s; its last %d readings are matched after all", direction(run.step), len(run.readings))
+		})
+		for _, r := range run.readings {
+			readings = append(readings, lateReading{r, sibling})
+		}
+	}
+	slices.SortStableFunc(readings, func(a, b lateReading) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.arrived, b.arrived))
+	})
+	for _, r := range readings {
+		if step, pending := steps[r.stream]; pending {
+			e.stepStream(r.stream, step)
+			delete(steps, r.stream)
+		}
+		e.accept(r.stream, r.reading)
+		e.changes.streams.add(r.stream)
+		e.armStream(r.stream)
+	}
+}
+
+// lateStreams holds, by device, the streams that are in a run of late readings.
+type lateStreams map[string][]*stream
+
+func (l lateStreams) add(s *stream) { l[s.device] = append(l[s.device], s) }
+
+func (l lateStreams) remove(s *stream) {
+	if l[s.device] = slices.DeleteFunc(l[s.device], func(other *stream) bool { return other == s }); len(l[s.device]) == 0 {
+		delete(l, s.device)
+	}
+}
+
+// setBackWith returns s and the others of its device that are as far behind, in an order that a restart does not change.
+func (l lateStreams) setBackWith(s *stream, tolerance Micros) []*stream {
+	alike := slices.DeleteFunc(slices.Clone(l[s.device]), func(other *stream) bool {
+		return abs(other.rare.late.step-s.rare.late.step) > tolerance
+	})
+	slices.SortFunc(alike, func(a, b *stream) int { return cmp.Compare(a.topic, b.topic) })
+	return alike
 }

@@ -135,9 +135,9 @@ func (q *queue) dropFirst() {
 	}
 }
 
-// has reports whether a reading with this time and hash is waiting.
+// has reports whether a reading with this time and hash is waiting. Of those with that time it looks at the last maxTies.
 func (q *queue) has(time Micros, hash uint32) bool {
-	for at := len(q.data); at > int(q.start); {
+	for at, ties := len(q.data), 0; at > int(q.start) && ties < maxTies; {
 		at = q.before(at)
 		r := record(q.data[at:])
 		if r.time() < time {
@@ -145,6 +145,9 @@ func (q *queue) has(time Micros, hash uint32) bool {
 		}
 		if r.hash() == hash {
 			return true
+		}
+		if r.time() == time {
+			ties++
 		}
 	}
 	return false

@@ -16,7 +16,7 @@ func Restore(config *Config, gateway string, saved Records) *Engine {
 	e := &Engine{
 		config: config, gateway: gateway, rules: newRuleTable(config), rows: newRows(config),
 		streams: streamTable{byDevice: map[string]*stream{}, others: map[streamName]*stream{}, profiles: map[profileKey]*profile{}},
-		changes: changeLog{deleted: map[string]bool{}},
+		changes: changeLog{deleted: map[string]bool{}}, lateStreams: lateStreams{},
 		arrived: make([]bool, config.Schema.Len()), diagnoseAt: 10,
 	}
 	e.changes.markSaved()
@@ -54,7 +54,7 @@ func (e *Engine) restoreRecord(recordKey []byte, c *wire.Codec) bool {
 	case ruleRecord:
 		e.restoreRule(string(recordKey), e.rules.byName[string(first)], c)
 	case keyRecord:
-		e.restoreKey(recordKey, e.rules.byName[string(first)], string(second), c)
+		e.restoreKey(recordKey, string(first), string(second), c)
 	default:
 		return false
 	}
@@ -70,8 +70,9 @@ func (e *Engine) restoreStream(s *stream, c *wire.Codec) {
 	// Listening time never goes back, even if the Engine's own record was lost.
 	e.clock.Listening = max(e.clock.Listening, s.heardAt)
 	e.waiting += int(s.queue.count)
-	if s.rare != nil {
+	if s.rare != nil && len(s.rare.late.readings) > 0 {
 		e.waiting += len(s.rare.late.readings)
+		e.lateStreams.add(s)
 	}
 }
 
@@ -103,8 +104,8 @@ func (o orphan) replaced(e *Engine) bool {
 	return r != nil && r.keys[o.alarm.alert.Key] != nil
 }
 
-func (e *Engine) restoreKey(recordKey []byte, r *rule, name string, c *wire.Codec) {
-	record := c.Bytes()
+func (e *Engine) restoreKey(recordKey []byte, ruleName, name string, c *wire.Codec) {
+	r, record := e.rules.byName[ruleName], c.Bytes()
 	var grouping uint32
 	var stage alarmStage
 	c.Uint32(&grouping)
@@ -117,7 +118,7 @@ func (e *Engine) restoreKey(recordKey []byte, r *rule, name string, c *wire.Code
 	} else if !fits {
 		e.changes.deleted[string(recordKey)] = true
 		e.Notify(NoticeRuleChanged, 1, func() string {
-			return fmt.Sprintf("saved record %q was dropped: its rule was removed, or its key edited", recordKey)
+			return fmt.Sprintf("rule %q was removed, or its key edited, so what it had under way for %q was dropped", ruleName, name)
 		})
 	}
 	if !fits {
