@@ -147,7 +147,7 @@ func (l *loop) commit() {
 	l.collect()
 	l.flushRecording()
 	if l.queued {
-		s.alertsFrom = l.now + alertSpacing
+		s.alertsFrom = l.now + max(alertSpacing, s.window.traffic.batchTime)
 	} else if l.allSent() {
 		s.sentFrom = l.now + urgentLimit
 	}

@@ -133,6 +133,27 @@ func TestCommitsAreAsRareAsTheWindowAndThePromiseAllow(t *testing.T) {
 	}
 }
 
+func TestHeavyTrafficSharesCommitsAndKeepsUp(t *testing.T) {
+	const seconds = 5
+	for _, test := range []struct {
+		window, perSecond, mostCommits int
+		overshoots                     bool
+	}{{20, 5000, 80, true}, {200, 5000, 45, false}, {20, 20_000, 200, true}, {20, 3000, 200, false}} {
+		s := newSite(t, untimedInput+hotRule)
+		s.broker.window, s.broker.overshoots, s.disk.delay = test.window, test.overshoots, 4*ms
+		s.start()
+		s.steady(seconds*test.perSecond, second/detect.Micros(test.perSecond), func(i int) (string, int) {
+			if i%50 == 0 {
+				return fmt.Sprint(i), 90
+			}
+			return "a", 20
+		})
+		if s.disk.commits > seconds*test.mostCommits || s.broker.longestQueue > 400 {
+			t.Errorf("%+v: %d commits a second, and the broker's queue reached %d", test, s.disk.commits/seconds, s.broker.longestQueue)
+		}
+	}
+}
+
 func TestAMessageSentAgainCountsOnce(t *testing.T) {
 	s := startSite(t, untimedInput+threeHotRule)
 	for range 2 {

@@ -25,6 +25,7 @@ type window struct {
 	lingering bool
 	// skips is how many times the bound is yet to be believed without a wait, out of backoff.
 	skips, backoff int
+	traffic        traffic
 }
 
 // arrived notes a message, with which held are now unacknowledged.
@@ -34,6 +35,7 @@ func (w *window) arrived(now detect.Micros, held int) {
 	}
 	w.gap += (min(now-w.lastArrival, holdLimit) - w.gap) / 4
 	w.lastArrival = now
+	w.traffic.arrived(now)
 	if held > w.most {
 		w.most, w.skips, w.backoff = held, 0, 0
 	}
@@ -49,6 +51,9 @@ func (w *window) fullAt(held int) detect.Micros {
 		return w.lastArrival
 	case held < min(w.most, stockWindow):
 		return w.lastArrival + max(leastLinger, mostMissed*w.gap)
+	case held > stockWindow && held < w.most && w.traffic.batchTime > 0:
+		// This broker gives more than a stock window at once, so what gathers there meanwhile is soon caught up.
+		return w.lastArrival + w.traffic.batchTime
 	}
 	// Messages any further apart would not fill a larger window before they had to be saved anyway.
 	useful := 2 * holdLimit / detect.Micros(held)
