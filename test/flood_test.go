@@ -3,6 +3,7 @@
 package test
 
 import (
+	"fmt"
 	"testing"
 
 	"edgecep/internal/testkit"
@@ -107,5 +108,21 @@ func TestAMillionMadeUpDevicesDoNotBlindTheRealOnes(t *testing.T) {
 		status.Streams, status.Noticed("stream_limit"), peakAtLimit>>20, peak>>20, size>>20)
 	if status.Streams > limit || status.Noticed("stream_limit") < names-limit || peak > 2*peakAtLimit || size > 600*limit {
 		t.Fail()
+	}
+}
+
+func TestABacklogWithMoreAlertsThanTheQueueHoldsLosesNone(t *testing.T) {
+	const alerts = 25_000
+	s := siteWith(t, "[[rule]]\nname = \"hot\"\nwhen = \"temperature > 80\"\n", workloadQueue)
+	s.agent.StartOnline()
+	s.agent.Stop()
+	messages := make([]testkit.Message, alerts)
+	for i := range messages {
+		messages[i] = testkit.Message{Topic: fmt.Sprint("untimed/d", i%100), Payload: `{"temperature":90}`}
+	}
+	s.PublishAll(messages...)
+	s.agent.StartOnline()
+	if got := len(testkit.Distinct(s.settled())); got != alerts {
+		t.Errorf("%d alerts, want %d; %d were dropped from the queue", got, alerts, s.status().Noticed("queue_limit"))
 	}
 }

@@ -126,6 +126,7 @@ func (l *loop) answered() {
 }
 
 func (l *loop) connected(link mqtt.Link, resumed bool) {
+	l.outbox.SetConnected(true)
 	c := &l.connection
 	c.link = link
 	c.connects++
@@ -196,6 +197,7 @@ func (l *loop) dropLink() {
 	c := &l.connection
 	c.link, c.subscription, c.online, c.probing, c.backlog = nil, nil, false, false, backlog{}
 	l.saving.unacknowledged, l.saving.window = l.saving.unacknowledged[:0], window{}
+	l.outbox.SetConnected(false)
 	l.rewind()
 }
 

@@ -139,7 +139,7 @@ func TestTheLatestEndingsSurviveRestarts(t *testing.T) {
 }
 
 func TestAFullQueueCountsWhatItDropsAndStatesEveryAlarmLater(t *testing.T) {
-	s := startSite(t, "[limits]\nqueued_alerts = 10\n"+untimedInput+alarmRule)
+	s := startSite(t, "[limits]\nqueued_alerts = 1\n"+untimedInput+alarmRule) // Ten while connected.
 	s.broker.window = 100
 	for i := range 30 {
 		s.broker.accept(fmt.Sprint("sensors/", i), `{"t":90}`)

@@ -12,6 +12,8 @@ const (
 	// The queue holds bytesPerItem for each item of its limit, and at least leastBytes.
 	bytesPerItem = 1 << 10
 	leastBytes   = 8 << 20
+	// connectedRoom multiplies the limits. A broker may send a whole backlog before it acknowledges the first alert.
+	connectedRoom = 10
 )
 
 // Item is one publication.
@@ -43,6 +45,7 @@ type entry struct {
 type Outbox struct {
 	limit           int
 	bytes, maxBytes int64
+	connected       bool
 
 	entries       map[uint64]*entry
 	waiting, sent [severities]oldestFirst
@@ -59,16 +62,25 @@ type Outbox struct {
 // Len returns how many items are queued, including those sent and not yet acknowledged.
 func (o *Outbox) Len() int { return len(o.entries) }
 
+// SetConnected says whether there is a broker to send to, in which case the queue has more room.
+func (o *Outbox) SetConnected(connected bool) { o.connected = connected }
+
 // Push queues an item and keeps its Payload. A retained item supersedes a queued one on its topic. Past the limits the
 // least severe items go, oldest first, and Push returns how many.
 func (o *Outbox) Push(item Item) (dropped int) {
 	if item.bytes() > o.maxBytes {
 		return 1
 	}
+	room := int64(1)
+	if o.connected {
+		room = connectedRoom
+	}
+	// A queue that is already over its limits, as after losing the link, only stops growing.
+	mostItems, mostBytes := max(room*int64(o.limit), int64(len(o.entries))), max(room*o.maxBytes, o.bytes)
 	o.last++
 	item.Seq = o.last
 	o.unsaved[item.Seq] = o.add(item)
-	for len(o.entries) > o.limit || o.bytes > o.maxBytes {
+	for int64(len(o.entries)) > mostItems || o.bytes > mostBytes {
 		o.remove(o.leastSevere())
 		dropped++
 	}

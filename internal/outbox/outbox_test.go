@@ -189,3 +189,24 @@ func BenchmarkPushToAFullQueue(b *testing.B) {
 		})
 	}
 }
+
+func TestRoomWhileConnectedIsBoundedAndNotTakenBack(t *testing.T) {
+	o := New(2, nil)
+	push := func(count int) (dropped int) {
+		for range count {
+			dropped += o.Push(alert("payload", warning, ""))
+		}
+		return dropped
+	}
+	o.SetConnected(true)
+	if dropped := push(25); dropped != 5 || o.Len() != 20 {
+		t.Errorf("connected: %d dropped and %d kept, want 5 and 20", dropped, o.Len())
+	}
+	o.SetConnected(false)
+	if dropped := push(3); dropped != 3 || o.Len() != 20 {
+		t.Errorf("after losing the link: %d dropped and %d kept, want 3 and 20", dropped, o.Len())
+	}
+	if drain(o); push(3) != 1 {
+		t.Errorf("once drained it holds %d, want 2", o.Len())
+	}
+}

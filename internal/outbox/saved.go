@@ -18,7 +18,7 @@ const KeyPrefix = 'q'
 type Records = iter.Seq2[[]byte, []byte]
 
 // New returns a queue of at most limit items that starts with the saved ones; saved may be nil, or hold other records too.
-// If more were saved than the limit allows, they stay until the next Push.
+// If more were saved than the limit allows, the queue keeps that length until they are sent.
 func New(limit int, saved Records) *Outbox {
 	o := &Outbox{
 		entries: map[uint64]*entry{}, unsaved: map[uint64]*entry{},
