@@ -12,7 +12,7 @@ import (
 func TestWithTheBrokerAwayTheLeastSevereAlertsGoFirst(t *testing.T) {
 	const rules = `
 [limits]
-queued_alerts = 50
+queued_alerts = 5 # Fifty, since the link seems sound while they are queued.
 
 [[rule]]
 name = "door"
