@@ -35,9 +35,7 @@ func (e *Engine) likelyChange(rule *rule, r *reading) Unsaved {
 	if !ok {
 		return Clean
 	}
-	if e.rows.loaded != r {
-		e.rows.load(r)
-	}
+	e.rows.loadOnce(r)
 	var known key
 	if k := rule.keys[name]; k != nil {
 		known = *k

@@ -106,14 +106,12 @@ func (e *Engine) passesBy(rule *rule, r *reading) bool {
 	if rule.Where == nil || rule.remembers() || slices.ContainsFunc(r.fields, tested) {
 		return false
 	}
-	e.rows.load(r)
+	e.rows.loadOnce(r)
 	return rule.Where.Eval(e.rows.plain(rule).Env) != expr.True
 }
 
 func (e *Engine) canStartWith(rule *rule, name string, r *reading) bool {
-	if e.rows.loaded != r {
-		e.rows.load(r)
-	}
+	e.rows.loadOnce(r)
 	return e.canStart(rule, name)
 }
 

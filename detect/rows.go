@@ -42,6 +42,13 @@ func (w *rows) load(r *reading) {
 	w.input.Time, w.input.Approximate = r.time, r.approximate
 }
 
+// loadOnce spares a load for each rule. Whoever reuses a reading's memory must first clear loaded.
+func (w *rows) loadOnce(r *reading) {
+	if w.loaded != r {
+		w.load(r)
+	}
+}
+
 // plain returns the loaded reading as a rule with no memory sees it.
 func (w *rows) plain(r *rule) *nfa.Input {
 	row := w.own
